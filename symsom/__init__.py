@@ -1,0 +1,1 @@
+"""Self-organizing maps and feature-weighted clustering for symbolic data."""
