@@ -1,7 +1,9 @@
 """Symbolic tables: pandas DataFrames whose cells are intervals, histograms or modal values."""
 
+from .aggregation import aggregate
 from .histogram import Histogram, HistogramArray, HistogramDtype
 from .modal import Modal, ModalArray, ModalDtype
+from .symbolic import as_symbolic
 
 __all__ = [
     "Histogram",
@@ -10,4 +12,6 @@ __all__ = [
     "Modal",
     "ModalArray",
     "ModalDtype",
+    "aggregate",
+    "as_symbolic",
 ]

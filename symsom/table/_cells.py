@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable, Hashable, Sequence
-from typing import Any, Self
+from functools import cache
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -13,7 +15,7 @@ from pandas.api.indexers import check_array_indexer
 from pandas.api.types import is_integer, is_list_like, is_scalar, pandas_dtype
 
 Floats = NDArray[np.float64]
-Labels = Sequence[Any] | pd.Index | NDArray[Any]
+Labels: TypeAlias = Sequence[Any] | pd.Index | NDArray[Any]
 
 # Sums of shares that differ by less than this are equal but for floating-point error.
 SHARE_TOLERANCE = 1e-12
@@ -76,6 +78,8 @@ class CellArray(ExtensionArray):
         self._dtype, self._buffers = state[0], list(state[1])
         for buffer in self._buffers:
             buffer.flags.writeable = False
+        if "dask.dataframe" in sys.modules:
+            _introduce_to_dask(type(self), type(self._dtype))
 
     def _cell(self, position: int) -> Any:
         """Return one cell, or NaN."""
@@ -179,6 +183,23 @@ class CellArray(ExtensionArray):
 
     def _formatter(self, boxed: bool = False) -> Callable[[Any], str]:
         return lambda cell: cell._brief() if isinstance(cell, Cell) else str(cell)
+
+
+@cache
+def _introduce_to_dask(array_type: type[CellArray], dtype_type: type) -> None:
+    """Tell Dask how to mock and to name a column.
+
+    Dask slices or unpickles a column before it needs either, so doing this whenever one is made
+    works in any order of imports, and on workers, without symsom ever loading Dask.
+    """
+    from dask.dataframe.extensions import make_array_nonempty
+    from dask.tokenize import normalize_token
+
+    make_array_nonempty.register(
+        dtype_type, lambda dtype: array_type._from_sequence([None, None], dtype=dtype)
+    )
+    normalize_token.register(dtype_type, str)
+    normalize_token.register(array_type, lambda array: normalize_token(array.__getstate__()))
 
 
 def _along_rows(key: Any) -> Any:

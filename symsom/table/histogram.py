@@ -111,7 +111,8 @@ class HistogramDtype(ExtensionDtype):
 
         bins = pc.list_flatten(column)
         offsets = _bins.offsets_of(pc.list_value_length(column).fill_null(0))
-        return HistogramArray.from_bins(offsets, *(pc.struct_field(bins, f) for f in _FIELDS))
+        flat = (np.asarray(pc.struct_field(bins, field)) for field in _FIELDS)
+        return HistogramArray.from_bins(offsets, *flat)
 
 
 class HistogramArray(CellArray):

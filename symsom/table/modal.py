@@ -200,7 +200,7 @@ class ModalArray(CellArray):
         return len(self.shares)
 
     def isna(self) -> NDArray[np.bool_]:
-        return np.isnan(self.shares[:, :1]).all(axis=1)
+        return np.isnan(self.shares[:, 0]) if self.categories else np.ones(len(self), dtype=bool)
 
     def _cell(self, position: int) -> Modal | float:
         shares = self.shares[position]
