@@ -1,5 +1,6 @@
 """Read and write symbolic tables."""
 
-from symsom.io.read import read_table
+from .read import read_table
+from .write import write_table
 
-__all__ = ["read_table"]
+__all__ = ["read_table", "write_table"]

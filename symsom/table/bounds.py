@@ -7,6 +7,8 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 import pandas as pd
 
+from ._cells import cell_error
+
 Inverted = Literal["raise", "swap"]
 Columns = Sequence[tuple[Hashable, Any]]
 _CELLS_LISTED = 10
@@ -19,13 +21,9 @@ class Bounds(NamedTuple):
     upper: np.ndarray
 
 
-def cell_name(rows: pd.Index, position: int, variable: Hashable) -> str:
-    """Say where a cell is, for an error message."""
-    label = rows[position : position + 1].tolist()[0]
-    where = f"row {label!r}"
-    if isinstance(rows, pd.RangeIndex) and rows.start == 0:
-        where += f" (number {position + 1} counting from 1)"
-    return f"{where}, variable {variable!r}"
+def check_inverted(inverted: object) -> None:
+    if inverted not in ("raise", "swap"):
+        raise ValueError(f'inverted must be "raise" or "swap", not {inverted!r}')
 
 
 def check_bounds(variables: Sequence[tuple[Hashable, Bounds]], rows: pd.Index) -> None:
@@ -39,8 +37,7 @@ def check_bounds(variables: Sequence[tuple[Hashable, Bounds]], rows: pd.Index) -
         ):
             if bad.any():
                 row = int(bad.argmax())
-                where = cell_name(rows, row, variable)
-                raise ValueError(f"{where}: [{lower[row]:g}, {upper[row]:g}] {fault}")
+                raise cell_error(row, rows, variable, f"[{lower[row]}, {upper[row]}] {fault}")
 
 
 def _check_order(variables: Sequence[tuple[Hashable, Bounds]], rows: pd.Index) -> None:
@@ -49,7 +46,7 @@ def _check_order(variables: Sequence[tuple[Hashable, Bounds]], rows: pd.Index) -
         bad = np.flatnonzero(lower > upper)
         count += len(bad)
         cells += [
-            f"{cell_name(rows, row, variable)}: [{lower[row]}, {upper[row]}]"
+            str(cell_error(row, rows, variable, f"[{lower[row]}, {upper[row]}]"))
             for row in bad[:_CELLS_LISTED].tolist()
         ]
     if count:
@@ -71,6 +68,8 @@ def assemble(columns: Columns, rows: pd.Index, inverted: Inverted) -> pd.DataFra
         _check_order(variables, rows)
 
     def finish(values: Any) -> Any:
+        if isinstance(values, pd.Series):
+            return values.set_axis(rows)
         if not isinstance(values, Bounds):
             return values
         if inverted == "swap":

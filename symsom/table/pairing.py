@@ -9,11 +9,12 @@ from typing import NamedTuple
 # touch their stem (tmin); the short ones need a separator, or sepal would end in a bound.
 _WORDS = [("lower", "upper"), ("minimum", "maximum"), ("min", "max"), ("low", "high")]
 _ABBREVIATIONS = [("lb", "ub"), ("lo", "hi"), ("lwr", "upr"), ("inf", "sup"), ("l", "u")]
+BOUND_WORDS = _WORDS + _ABBREVIATIONS
 _GAP = r"[\s_.:\-]"
 
 
 def _spellings() -> Iterator[re.Pattern[str]]:
-    for lower, upper in _WORDS + _ABBREVIATIONS:
+    for lower, upper in BOUND_WORDS:
         side = rf"(?:(?P<lower>{lower})|{upper})(?:{_GAP}?bound)?"
         gap = _GAP + ("*" if (lower, upper) in _WORDS else "+")
         unit = r"(?P<unit>\s*[(\[][^()\[\]]*[)\]])?"

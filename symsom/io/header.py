@@ -1,0 +1,92 @@
+"""Find the header among the first rows of a sheet, and the columns that its names single out."""
+
+from symsom.table.notation import is_bare_intervals, is_symbolic
+from symsom.table.numerals import MISSING, is_number, plain
+
+from .options import Options
+from .rsda import marker
+
+ROW_NAMES = frozenset({"name", "names", "concept", "rowname", "rownames", "row.names", "row_name"})
+FIRST_COLUMN_ROW_NAMES = ROW_NAMES | {
+    "",
+    "unnamed: 0",
+    "id",
+    "index",
+    "row",
+    "unit",
+    "cell",
+    "cluster",
+}
+ROW_NAME_SUFFIX = " (row name)"
+CLASS_NAMES = frozenset({"class", "label", "category"})
+
+
+def find_header(rows: list[list[str]], options: Options) -> tuple[int, list[str] | None]:
+    """Return the position of the first row of data, and the column names if there are any."""
+    position = 0 if options.header else _header_position(rows)
+    if options.names is not None:
+        # Given names replace a header only where the caller points to one.
+        return (1 if options.header else _first_data_row(rows) or 0), list(options.names)
+    if position is None:
+        return _first_data_row(rows) or 0, None
+    names, below = rows[position], rows[position + 1 :]
+    # R writes no header field for its row names.
+    if (
+        below
+        and all(len(row) == len(names) + 1 for row in below)
+        and any(row[_extent(names)].strip() for row in below)
+        and len({row[0] for row in below}) == len(below)
+        and names[0].strip().casefold() not in ROW_NAMES | {""}
+    ):
+        names = ["", *names]
+    return position + 1, names[: max(map(_extent, [names, *below]))]
+
+
+def _extent(cells: list[str]) -> int:
+    return max((k + 1 for k, cell in enumerate(cells) if cell.strip()), default=0)
+
+
+def _kind(cell: str) -> str | None:
+    text = plain(cell)
+    if text in MISSING:
+        return None
+    if is_number(text):
+        return "number"
+    return "symbolic" if is_symbolic(text) or is_bare_intervals([text]) else "text"
+
+
+def _spans(rows: list[list[str]]) -> list[int]:
+    """Count each row's filled cells right of the first column, where titles stand."""
+    filled = [[k for k, cell in enumerate(row) if cell.strip()] for row in rows]
+    margin = min(columns[0] for columns in filled)
+    return [sum(k > margin for k in columns) for columns in filled]
+
+
+def _first_data_row(rows: list[list[str]]) -> int | None:
+    """Return the first row that holds values and is more than a note such as "Year, 2020"."""
+    spans = _spans(rows)
+    valued = [
+        k for k, row in enumerate(rows) if any(_kind(c) in ("number", "symbolic") for c in row)
+    ]
+    widest = max((spans[k] for k in valued), default=0)
+    return next((k for k in valued if 2 * spans[k] > widest or not widest), None)
+
+
+def _header_position(rows: list[list[str]]) -> int | None:
+    marked = [k for k, row in enumerate(rows[:20]) if any(map(marker, row))]
+    if marked:
+        return marked[0]
+    spans, first = _spans(rows), _first_data_row(rows)
+    if first is None:
+        return spans.index(max(spans))
+    above = [k for k in range(first) if 2 * spans[k] > spans[first] or not max(spans)]
+    if above:
+        return max(above, key=lambda k: (abs(len(rows[k]) - len(rows[first])) <= 1, spans[k]))
+    # The row may be a header of numbers, such as years, if it differs in kind from the next.
+    row, following = rows[first], rows[min(first + 1, len(rows) - 1)]
+    kinds = zip(map(_kind, row), map(_kind, following), strict=False)
+    differs = any(upper and lower not in (None, "text", upper) for upper, lower in kinds)
+    corner = row[0].strip().casefold()
+    if differs or (corner in FIRST_COLUMN_ROW_NAMES and following[0].strip()):
+        return first
+    return first if corner.endswith(ROW_NAME_SUFFIX) else None

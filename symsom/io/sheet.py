@@ -1,0 +1,201 @@
+"""Make a table of delimited text: row names, numbers, text and symbolic cells."""
+
+import re
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from symsom.table._cells import cell_error
+from symsom.table.bounds import assemble
+from symsom.table.notation import find_symbolic, is_bare_intervals, sample
+from symsom.table.numerals import is_number, to_numbers
+from symsom.table.pairing import find_pairs
+from symsom.table.symbolic import as_symbolic
+
+from .columns import text_column, unnamed_rows
+from .delimited import Grid, read_grid
+from .header import CLASS_NAMES, FIRST_COLUMN_ROW_NAMES, ROW_NAME_SUFFIX, ROW_NAMES
+from .long_form import find_roles, from_long_form
+from .options import Options
+from .rsda import marker, rsda_columns
+from .text import BOOLEANS, restore, restore_all
+
+_TOTAL = re.compile(r"(grand )?totals?:?|sum", re.IGNORECASE)
+_CODE = re.compile(r"0\d+")  # 00060 is an identifier, not a quantity
+_INTEGER = re.compile(r"0|-?[1-9]\d{0,17}", re.ASCII)
+
+
+def read_sheet(data: bytes, options: Options) -> pd.DataFrame:
+    """Read UTF-8 text in any of the delimited layouts."""
+    wanted = frozenset(name.casefold() for name in options.text)
+    grid = read_grid(data, options, ROW_NAMES | CLASS_NAMES | wanted)
+    titles = grid.names or [f"V{k + 1}" for k in range(len(grid.columns))]
+    kept = [k for k, title in enumerate(titles) if title.strip() or pd.notna(grid.columns[k]).any()]
+    names = [titles[k] if titles[k].startswith("'") else restore(titles[k]) for k in kept]
+    columns = [grid.columns[k] for k in kept]
+    if unknown := wanted - {name.casefold() for name in names}:
+        raise ValueError(f"text={sorted(unknown)} names no column of the file")
+
+    long_form = find_roles(names)
+    position = long_form["name"] if long_form else _row_name_position(names, columns, wanted)
+    if position is None:
+        rows = unnamed_rows(len(columns[0]))
+    else:
+        rows = _row_names(columns.pop(position), names.pop(position))
+    if any(map(marker, names)):
+        variables = rsda_columns(names, columns, rows, options.decimal, grid.usual)
+        return assemble(variables, rows, options.inverted)
+    if "" in names:
+        raise ValueError(
+            f"column {kept[names.index('') + (position is not None)] + 1} has no name. Name it, or "
+            "pass the line of the header as header="
+        )
+
+    columns = _typed(names, columns, rows, grid, options)
+    if _ends_with_totals(columns, rows):
+        columns, rows = [column[:-1] for column in columns], rows[:-1]
+    if grid.names is None:
+        names = _headerless_names(columns)
+    series = [pd.Series(column, dtype=column.dtype, copy=False) for column in columns]
+    frame = pd.DataFrame(dict(enumerate(series)), copy=False)
+    frame.index, frame.columns = rows, pd.Index(names)
+    if long_form:
+        variable = names[long_form["variable"] - (long_form["variable"] > long_form["name"])]
+        frame[variable] = (
+            restore_all(frame[variable].to_numpy(object).astype(object))
+            if frame[variable].dtype.kind == "O"
+            else frame[variable]
+        )
+        return from_long_form(frame)
+    frame = as_symbolic(frame, inverted=options.inverted, decimal=options.decimal)
+    return assemble(
+        [(restore(name), _finished(name, column)) for name, column in frame.items()],
+        rows,
+        options.inverted,
+    )
+
+
+def _row_name_position(
+    names: list[str], columns: list[np.ndarray], wanted: frozenset[str]
+) -> int | None:
+    titles = [name.casefold() for name in names]
+    if len(names) < 2 or marker(names[0]):
+        return None
+    if any(map(marker, names)) or titles[0].endswith(ROW_NAME_SUFFIX):
+        return 0
+    if titles[0] in ROW_NAMES | {"", "unnamed: 0"}:
+        return 0
+    for position, title in enumerate(titles):
+        if title in ROW_NAMES:
+            return position
+    if titles[0] in CLASS_NAMES | wanted or any(
+        0 in pair[1:3] for pair in find_pairs(tuple(names))
+    ):
+        return None
+    texts = sample(columns[0])
+    is_text = not (
+        _mostly_numbers(texts) or find_symbolic({0: texts}, None) or {*texts} <= BOOLEANS
+    )
+    if not (is_text or titles[0] in FIRST_COLUMN_ROW_NAMES):
+        return None
+    cells = pd.Index(columns[0], dtype=columns[0].dtype)
+    return 0 if cells.is_unique and not cells.hasnans else None
+
+
+def _row_names(cells: np.ndarray, title: str) -> pd.Index:
+    name = restore(title.removesuffix(ROW_NAME_SUFFIX))
+    if cells.dtype.kind == "O":
+        whole = all(isinstance(cell, str) and _INTEGER.fullmatch(cell) for cell in cells)
+        cells = cells.astype(np.int64) if whole else restore_all(cells)
+    elif cells.dtype.kind == "f" and (np.abs(cells) < 2**53).all() and (cells % 1 == 0).all():
+        cells = cells.astype(np.int64)  # blank rows had made the column float
+    return pd.Index(cells, name=None if name.casefold() in ("", "unnamed: 0") else name)
+
+
+def _mostly_numbers(texts: list[str]) -> bool:
+    return 2 * sum(map(is_number, texts)) > len(texts) and not any(map(_CODE.fullmatch, texts))
+
+
+def _typed(
+    names: list[str], columns: list[np.ndarray], rows: pd.Index, grid: Grid, options: Options
+) -> list[np.ndarray]:
+    """Convert the text columns that hold numbers, however those are spelled."""
+    keep = CLASS_NAMES | {name.casefold() for name in options.text}
+    samples = {
+        k: sample(column)
+        for k, column in enumerate(columns)
+        if column.dtype.kind == "O" and names[k].casefold() not in keep
+    }
+    symbolic = find_symbolic(samples, options.decimal)
+    numeric = [k for k, texts in samples.items() if k not in symbolic and _mostly_numbers(texts)]
+    bounds = {k for pair in find_pairs(tuple(names)) for k in (pair.lower, pair.upper)}
+
+    commas = [k for k in numeric if any("," in text for text in samples[k])]
+    if (
+        commas
+        and options.decimal is None
+        and grid.delimiter != ";"
+        and all(k not in bounds and is_bare_intervals(samples[k]) for k in commas)
+    ):
+        raise ValueError(
+            f"variable {names[commas[0]]!r}: {samples[commas[0]][0]!r} may be a number or an "
+            'interval. Pass decimal="," if commas are decimal marks, else decimal="."'
+        )
+
+    def numbers(k: int) -> np.ndarray:
+        def refuse(row: int, problem: str) -> ValueError:
+            if k not in bounds and problem.endswith("not a number"):
+                problem += f". If the column is text, pass text={[names[k]]}"
+            return cell_error(row, rows, names[k], problem)
+
+        return to_numbers(columns[k], refuse, options.decimal, grid.usual)
+
+    return [numbers(k) if k in numeric else column for k, column in enumerate(columns)]
+
+
+def _ends_with_totals(columns: list[np.ndarray], rows: pd.Index) -> bool:
+    """Tell whether the last row is called Total and holds nothing but its columns' sums."""
+    last = [rows[-1], *(column[-1] for column in columns)]
+    if len(rows) < 3 or not any(_TOTAL.fullmatch(str(cell).strip()) for cell in last):
+        return False
+    return all(
+        pd.isna(column[-1])
+        or (
+            _TOTAL.fullmatch(str(column[-1]).strip())
+            if column.dtype.kind == "O"
+            else np.isclose(column[-1], np.nansum(column[:-1]), rtol=1e-3)
+        )
+        for column in columns
+    )
+
+
+def _headerless_names(columns: list[np.ndarray]) -> list[str]:
+    """Name the columns of a file without a header, if its values show what they are.
+
+    Neighbours are bounds if they are in order in every row although their ranges overlap.
+    """
+    names = [f"V{k + 1}" for k in range(len(columns))]
+    numeric = [k for k, column in enumerate(columns) if column.dtype.kind in "iuf"]
+    for number, (left, right) in enumerate(zip(numeric[::2], numeric[1::2], strict=False), 1):
+        lower, upper = columns[left], columns[right]
+        if (lower > upper).any() or not np.fmax.reduce(lower) >= np.fmin.reduce(upper):
+            raise ValueError(
+                "the file seems to have no header. Pass its column names, as in "
+                'names=["x_min", "x_max"], or the line of its header as header='
+            )
+        names[left], names[right] = f"X{number}_lower", f"X{number}_upper"
+    if len(numeric) % 2 and (columns[numeric[-1]] % 1 == 0).all():
+        names[numeric[-1]] = "class"
+    return names
+
+
+def _finished(name: str, column: pd.Series) -> Any:
+    if name.casefold() in CLASS_NAMES and column.dtype.kind in "iuf":
+        return text_column(column.astype(np.int64).astype(str))
+    if column.dtype != object:
+        return column
+    cells = column.to_numpy()
+    if sample(cells) and all(str(c) in BOOLEANS for c in cells[pd.notna(cells)]):
+        return pd.array([c.lower() == "true" if isinstance(c, str) else None for c in cells])
+    return text_column(restore_all(cells))

@@ -1,0 +1,83 @@
+"""Make a table of the contents of a SODAS file, in either of its two syntaxes."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from symsom.table import ModalArray
+from symsom.table._cells import cell_error
+from symsom.table.bounds import Bounds, Inverted, assemble
+from symsom.table.numerals import to_numbers
+
+from .columns import distinct, set_column, text_column
+
+# A cell is None, a number, (lower, upper), or a list of (category number, weight), all as text.
+Cell = None | str | tuple[str, str] | list[tuple[str, str]]
+
+
+class Variable(NamedTuple):
+    label: str
+    type: str
+    categories: list[str]
+
+
+def sodas_table(
+    individuals: list[str], variables: list[Variable], matrix: list[list[Cell]], inverted: Inverted
+) -> pd.DataFrame:
+    if len(matrix) != len(individuals):
+        raise ValueError(f"there are {len(individuals)} individuals but {len(matrix)} rows of data")
+    for individual, row in zip(individuals, matrix, strict=True):
+        if len(row) != len(variables):
+            raise ValueError(f"row {individual!r} has {len(row)} cells, not {len(variables)}")
+    rows = pd.Index(individuals)
+    names = distinct([variable.label for variable in variables])
+    columns = [
+        (name, _column([row[k] for row in matrix], variables[k], rows, name))
+        for k, name in enumerate(names)
+    ]
+    return assemble(columns, rows, inverted)
+
+
+def _column(cells: list[Cell], variable: Variable, rows: pd.Index, name: str) -> Any:
+    kind = variable.type.lower().replace("-", "_")
+    every_row = range(len(cells))
+
+    def numbers(texts: list, owners: Sequence[int] = every_row) -> np.ndarray:
+        def refuse(k: int, problem: str) -> ValueError:
+            return cell_error(owners[k], rows, name, problem)
+
+        return to_numbers(np.array(texts, dtype=object), refuse, ".")
+
+    def expect(*forms: type) -> None:
+        for row, cell in enumerate(cells):
+            if cell is not None and not isinstance(cell, forms):
+                raise cell_error(row, rows, name, f"the cell does not suit the type {kind}")
+
+    if kind in ("inter_cont", "inter_continue"):
+        expect(str, tuple)
+        pairs = [cell if isinstance(cell, tuple) else (cell, cell) for cell in cells]
+        return Bounds(numbers([pair[0] for pair in pairs]), numbers([pair[1] for pair in pairs]))
+    if kind in ("continue", "text", "texte"):
+        expect(str)
+        return numbers(cells) if kind == "continue" else text_column(cells)
+    if kind not in ("nominal", "mult_nominal", "mult_nominal_modif"):
+        raise ValueError(f"variable {name!r} has the unknown type {variable.type!r}")
+
+    expect(str, list)
+    entries = [
+        (row, *entry)
+        for row, cell in enumerate(cells)
+        for entry in ([(cell, "1")] if isinstance(cell, str) else cell or ())
+    ]
+    owners, codes, weights = ([entry[k] for entry in entries] for k in range(3))
+    chosen, categories = numbers(codes, owners), distinct(variable.categories)
+    if (bad := ~np.isin(chosen, np.arange(1, len(categories) + 1))).any():
+        k = int(bad.argmax())
+        raise cell_error(owners[k], rows, name, f"there is no category number {codes[k]}")
+    shares = np.zeros((len(cells), len(categories)))
+    np.add.at(shares, (np.array(owners, int), chosen.astype(int) - 1), numbers(weights, owners))
+    if kind == "mult_nominal_modif":
+        return ModalArray.from_shares(shares, categories, rows=rows, variable=name)
+    return set_column(shares, categories, rows, name)

@@ -1,0 +1,50 @@
+"""Keep text as text in delimited files: an apostrophe protects what would be read otherwise."""
+
+import unicodedata
+
+import numpy as np
+
+from symsom.table.notation import is_bare_intervals, is_symbolic
+from symsom.table.numerals import MISSING, is_number, plain
+
+BOOLEANS = frozenset(
+    spell(word) for word in ("True", "False") for spell in (str, str.lower, str.upper)
+)
+
+
+def _tidy(text: str) -> str:
+    """Remove the differences that do not show: outer spaces, and how accents are stored."""
+    return unicodedata.normalize("NFC", text).replace("\xa0", " ").strip()
+
+
+def _at_risk(text: str) -> bool:
+    """Tell whether a spreadsheet would run this text, or a reader take it for something else."""
+    text = text.lstrip("'")
+    simple = plain(text)
+    return (
+        simple[:1] in "=+-@"
+        or text != _tidy(text)
+        or simple in MISSING
+        or simple in BOOLEANS
+        or is_number(simple)
+        or is_symbolic(simple)
+        or is_bare_intervals([simple])
+    )
+
+
+def protect(text: str) -> str:
+    return "'" + text if _at_risk(text) else text
+
+
+def restore(text: str) -> str:
+    """Undo `protect`, or tidy text that was not protected."""
+    return text[1:] if text.startswith("'") and _at_risk(text[1:]) else _tidy(text)
+
+
+def restore_all(cells: np.ndarray) -> np.ndarray:
+    """Restore a column, in which a blank cell is missing."""
+    restored = [
+        np.nan if not isinstance(cell, str) or cell.isspace() or not cell else restore(cell)
+        for cell in cells.tolist()
+    ]
+    return np.array(restored, dtype=object)

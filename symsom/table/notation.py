@@ -1,0 +1,160 @@
+"""Parse intervals, histograms and modal values that are written as text."""
+
+import io
+import json
+import re
+from collections.abc import Hashable, Mapping
+from contextlib import suppress
+from itertools import islice
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ._cells import cell_error
+from .bounds import Bounds
+from .histogram import HistogramArray
+from .modal import ModalArray
+from .numerals import EXACT_FLOATS, MISSING, Refusal, is_number, plain, to_numbers
+
+_SAMPLE = 100
+_ENTRY = re.compile(r'\s*+(?:"(?:[^"\\]|\\.)*+")?[^;]*')
+_BRACKETS_TO_SPACES = bytes.maketrans(b"[]", b"  ")
+
+
+def sample(cells: np.ndarray) -> list[str]:
+    """Return the first cells that are not missing, by which a column's kind is told."""
+    return list(islice((text for text in map(plain, cells) if text not in MISSING), _SAMPLE))
+
+
+def split_interval(text: str, *, bare: bool = False) -> tuple[str, str] | None:
+    """Split "[a, b]", "[a : b]" or "(a; b]", and "a,b" if `bare`, into the texts of two bounds."""
+    ends = text[:1] + text[-1:]
+    # "(a, b)" is more often a point than an interval.
+    if ends in ("[]", "[)", "(]", "[[", "]]", "]["):
+        text, separators = text[1:-1], [";", ":", ", ", ","]
+    else:
+        separators = [","] if bare else []
+    for separator in separators:
+        if text.count(separator) == 1:
+            lower, upper = (part.strip() for part in text.split(separator))
+            if all(part in MISSING or is_number(part) for part in (lower, upper)):
+                return lower, upper
+    return None
+
+
+def is_symbolic(text: str) -> bool:
+    """Tell whether text is an interval in brackets, a histogram or a modal value."""
+    if text[:1] + text[-1:] == "{}":
+        entries = [entry.rpartition(",") for entry in _entries(text)]
+        return bool(entries) and all(label and is_number(plain(w)) for label, _, w in entries)
+    return split_interval(text) is not None
+
+
+def is_bare_intervals(texts: list[str]) -> bool:
+    """Tell whether nearly all texts are "a,b" with a <= b."""
+    ordered = 0
+    for text in texts:
+        with suppress(ValueError):
+            lower, upper = map(float, text.split(","))
+            ordered += lower <= upper
+    return ordered > 0.7 * len(texts)
+
+
+def find_symbolic(samples: Mapping[int, list[str]], decimal: str | None) -> list[int]:
+    """Return the keys of the columns that hold symbolic cells."""
+    found = [key for key, texts in samples.items() if 2 * sum(map(is_symbolic, texts)) > len(texts)]
+    bare = [key for key, texts in samples.items() if is_bare_intervals(texts)]
+    # 3,8 may be a number: some cell of the table has to show that such cells are intervals.
+    if any(
+        is_bare_intervals([text]) and not is_number(text, decimal)
+        for key in bare
+        for text in samples[key]
+    ):
+        found += bare
+    return found
+
+
+def parse_column(
+    cells: np.ndarray, rows: pd.Index, variable: Hashable, decimal: str | None
+) -> Bounds | HistogramArray | ModalArray:
+    """Parse a column that `find_symbolic` picked."""
+
+    def refuse(row: int, problem: str) -> ValueError:
+        return cell_error(row, rows, variable, problem)
+
+    if not next(filter(is_symbolic, sample(cells)), "").startswith("{"):
+        bounds = _regular_intervals(cells) if decimal != "," else None
+        return bounds or parse_intervals(cells, refuse, decimal)
+    owners, labels, shares = _distributions(cells, refuse)
+    if all(split_interval(label) for label in set(labels)):
+        lower, upper = parse_intervals(labels, lambda k, text: refuse(owners[k], text), decimal)
+        offsets = np.searchsorted(owners, np.arange(len(cells) + 1))
+        return HistogramArray.from_bins(offsets, lower, upper, shares, rows=rows, variable=variable)
+    codes, categories = pd.factorize(np.array([_category(label) for label in labels], object))
+    table = np.zeros((len(cells), len(categories)))
+    np.add.at(table, (owners, codes), shares)
+    return ModalArray.from_shares(table, categories, rows=rows, variable=variable)
+
+
+def parse_intervals(cells: Any, refuse: Refusal, decimal: str | None = None) -> Bounds:
+    """Parse intervals in any spelling."""
+    texts: list[str] = []
+    for row, text in enumerate(map(plain, cells)):
+        bounds = ("nan", "nan") if text in MISSING else split_interval(text, bare=True)
+        if bounds is None:
+            raise refuse(row, f"{text[:60]!r} is not an interval such as [1.5, 2]")
+        texts += bounds
+    numbers = to_numbers(np.array(texts, object), lambda k, text: refuse(k // 2, text), decimal)
+    return Bounds(numbers[::2].copy(), numbers[1::2].copy())
+
+
+def _regular_intervals(cells: np.ndarray) -> Bounds | None:
+    """Parse a column at the speed of pandas' CSV reader, if all its cells are punctuated alike."""
+    present = pd.notna(cells)
+    with suppress(TypeError, ValueError):
+        text = "\n".join([*cells[present].tolist(), ""]).encode("ascii")
+        punctuation = text.translate(None, b"0123456789.+-eE ")
+        first = punctuation[: punctuation.index(b"\n") + 1]
+        if re.fullmatch(rb"\[[,;:]\]\n|,\n", first) and punctuation == first * int(present.sum()):
+            parsed = pd.read_csv(
+                io.BytesIO(text.translate(_BRACKETS_TO_SPACES)),
+                sep=first.strip(b"[]\n").decode(),
+                header=None,
+                dtype=np.float64,
+                na_filter=False,
+                **EXACT_FLOATS,
+            )
+            bounds = np.full((2, len(cells)), np.nan)
+            bounds[0][present], bounds[1][present] = parsed[0], parsed[1]
+            return Bounds(*bounds)
+    return None
+
+
+def _entries(text: str) -> list[str]:
+    return [entry for entry in map(str.strip, _ENTRY.findall(text[1:-1])) if entry]
+
+
+def _distributions(cells: np.ndarray, refuse: Refusal) -> tuple[list[int], list[str], np.ndarray]:
+    """Split cells "{label, share; ...}" into each entry's row, label and share."""
+    owners, labels, shares = [], [], []
+    for row, cell in enumerate(cells):
+        text = str(cell).strip()
+        if text in MISSING:
+            continue
+        entries = [entry.rpartition(",") for entry in _entries(text)]
+        if text[0] + text[-1] != "{}" or not all(label for label, _, _ in entries):
+            raise refuse(row, f"{text[:60]!r} is not a distribution such as {{[0, 1), 0.4; ...}}")
+        owners += [row] * len(entries)
+        labels += [label.strip() for label, _, _ in entries]
+        shares += [share for _, _, share in entries]
+    numbers = to_numbers(np.array(shares, object), lambda k, text: refuse(owners[k], text), ".")
+    return owners, labels, numbers
+
+
+def _category(label: str) -> str:
+    """Undo the JSON quoting by which a category may hold any punctuation."""
+    if label.startswith('"'):
+        with suppress(ValueError):
+            return json.loads(label)
+    return label
