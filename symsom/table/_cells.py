@@ -10,7 +10,7 @@ from typing import Any, Self, TypeAlias
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
-from pandas.api.extensions import ExtensionArray, take
+from pandas.api.extensions import ExtensionArray, no_default, take
 from pandas.api.indexers import check_array_indexer
 from pandas.api.types import is_integer, is_list_like, is_scalar, pandas_dtype
 
@@ -79,7 +79,7 @@ class CellArray(ExtensionArray):
         for buffer in self._buffers:
             buffer.flags.writeable = False
         if "dask.dataframe" in sys.modules:
-            _introduce_to_dask(type(self), type(self._dtype))
+            _introduce_to_dask(type(self._dtype))
 
     def _cell(self, position: int) -> Any:
         """Return one cell, or NaN."""
@@ -166,6 +166,10 @@ class CellArray(ExtensionArray):
         cells = np.fromiter(map(self._cell, range(len(self))), dtype=object, count=len(self))
         return cells if dtype is None else cells.astype(dtype, copy=False)
 
+    def to_numpy(self, dtype: Any = None, copy: bool = False, na_value: Any = no_default) -> Any:
+        # The cells are made afresh, so the result is never a view that must be read-only.
+        return super().to_numpy(dtype, True, na_value)
+
     def astype(self, dtype: Any, copy: bool = True) -> Any:
         dtype = pandas_dtype(dtype)
         if isinstance(dtype, type(self.dtype)) and dtype != self.dtype:
@@ -186,7 +190,7 @@ class CellArray(ExtensionArray):
 
 
 @cache
-def _introduce_to_dask(array_type: type[CellArray], dtype_type: type) -> None:
+def _introduce_to_dask(dtype_type: Any) -> None:
     """Tell Dask how to mock and to name a column.
 
     Dask slices or unpickles a column before it needs either, so doing this whenever one is made
@@ -195,6 +199,7 @@ def _introduce_to_dask(array_type: type[CellArray], dtype_type: type) -> None:
     from dask.dataframe.extensions import make_array_nonempty
     from dask.tokenize import normalize_token
 
+    array_type = dtype_type.construct_array_type()
     make_array_nonempty.register(
         dtype_type, lambda dtype: array_type._from_sequence([None, None], dtype=dtype)
     )

@@ -81,7 +81,7 @@ class Histogram(Cell):
             edges - self.lower, width, out=1.0 * (edges > self.lower), where=width > 0
         )
         mass = np.diff(passed.clip(0, 1) @ self.shares, prepend=0, append=1)
-        heights = np.rint(mass / mass.max() * (len(_BARS) - 1)).astype(int)
+        heights = np.rint((mass / mass.max()).round(9) * (len(_BARS) - 1)).astype(int)
         return f"{start:.5g} {''.join(_BARS[heights])} {end:.5g}"
 
     def __str__(self) -> str:
