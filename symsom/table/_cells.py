@@ -79,7 +79,7 @@ class CellArray(ExtensionArray):
         for buffer in self._buffers:
             buffer.flags.writeable = False
         if "dask.dataframe" in sys.modules:
-            _introduce_to_dask(type(self._dtype))
+            _introduce_to_dask(self._dtype.__class__)
 
     def _cell(self, position: int) -> Any:
         """Return one cell, or NaN."""
