@@ -25,18 +25,11 @@ def merge_extremes(first: Floats, second: Floats) -> Floats:
 
 def quantiles(n_groups: int, levels: Floats, column: pd.Series, codes: Codes) -> Floats:
     """Return each group's quantiles, interpolated linearly between its sorted values."""
-    values, codes = _present(column, codes)
-    # Sorting by value and then stably by group, on the narrowest integers, beats one lexsort.
-    order = np.argsort(values)
-    order = order[np.argsort(codes[order].astype(np.min_scalar_type(n_groups)), kind="stable")]
-    sizes = np.bincount(codes, minlength=n_groups)
-    starts = (np.cumsum(sizes) - sizes)[sizes > 0, None]
-    ranks = (sizes[sizes > 0, None] - 1) * levels
-    below = values[order[starts + np.floor(ranks).astype(np.intp)]]
-    above = values[order[starts + np.ceil(ranks).astype(np.intp)]]
-    result = np.full((n_groups, len(levels)), np.nan)
-    result[sizes > 0] = np.minimum(below + (above - below) * (ranks % 1), above)
-    return result
+    groups = pd.Categorical.from_codes(codes, pd.RangeIndex(n_groups), validate=False)
+    distinct, repeats = np.unique(levels, return_inverse=True)
+    found = pd.Series(_numbers(column)).groupby(groups, observed=False).quantile(distinct)
+    # Rounding must not let a quantile fall below the one before.
+    return np.maximum.accumulate(found.to_numpy().reshape(n_groups, -1)[:, repeats], axis=1)
 
 
 def even_edges(bounds: Floats, n_bins: int) -> Floats:

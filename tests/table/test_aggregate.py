@@ -34,7 +34,7 @@ def groups(records, name):
         yield values.dropna().to_numpy(float)
 
 
-@pytest.mark.parametrize("levels", [(0, 1), (0.1, 0.75)])
+@pytest.mark.parametrize("levels", [(0, 1), (0.1, 0.75), (0.5, 0.5)])
 @pytest.mark.parametrize("name", ["price", "items"])
 def test_intervals(records, name, levels):
     table = aggregate(records, ["shop", "day"], quantiles=levels)
