@@ -1,0 +1,28 @@
+"""Checks of parameters, whose errors name the parameter."""
+
+import math
+from numbers import Integral, Real
+
+
+def check_choice(name: str, value: object, *choices: str | bool | None) -> None:
+    if not any(isinstance(value, type(choice)) and value == choice for choice in choices):
+        listed = ", ".join(map(repr, choices))
+        raise ValueError(f"{name} must be one of {listed}; got {value!r}")
+
+
+def check_whole(name: str, value: object, least: int = 1, most: float = math.inf) -> None:
+    if (
+        isinstance(value, bool)
+        or not isinstance(value, Integral)
+        or not least <= int(value) <= most
+    ):
+        span = f"of at least {least}" if most == math.inf else f"from {least} to {most:,}"
+        raise ValueError(f"{name} must be a whole number {span}; got {value!r}")
+
+
+def check_number(name: str, value: object, bound: float, *, strict: bool = False) -> None:
+    """Require a finite number of at least `bound`, or above it if `strict`."""
+    number = float(value) if isinstance(value, Real) and not isinstance(value, bool) else math.nan
+    if not bound <= number < math.inf or (strict and number == bound):
+        relation = "above" if strict else "of at least"
+        raise ValueError(f"{name} must be a finite number {relation} {bound:g}; got {value!r}")

@@ -1,0 +1,104 @@
+# First looks at a table: lay it out by rows, find bad cells, measure each column.
+
+cdef double LARGEST = 1e150  # so that squares stay finite
+largest_value = LARGEST
+
+
+def interleave(list columns, int threads):
+    """Contiguous float64 columns as one row-major matrix."""
+    cdef index width = len(columns), n = len(columns[0]), start, i, c
+    result = np.empty((n, width))
+    if n == 0:
+        return result
+    cdef double[:, ::1] out = result
+    cdef uintptr_t[::1] sources = np.empty(width, np.uintp)
+    cdef const double[::1] column
+    for c in range(width):
+        column = columns[c]
+        sources[c] = <uintptr_t>&column[0]
+    for start in prange(0, n, 64, nogil=True, num_threads=team(threads, n, n * width)):
+        for c in range(width):
+            for i in range(start, min(start + 64, n)):
+                out[i, c] = (<const double*>sources[c])[i]
+    return result
+
+
+cdef inline bint cell_is_bad(const double* row, index c, bint is_upper) noexcept nogil:
+    if fabs(row[c]) > LARGEST:
+        return True
+    return is_upper and (row[c - 1] > row[c] or isnan(row[c - 1]) != isnan(row[c]))
+
+
+cdef index first_bad_cell(
+    const Rows* rows, const double* is_upper, index start, index stop, uint8_t* gaps
+) noexcept nogil:
+    """The flat position of the first bad cell in these rows, or -1. Notes any gap."""
+    cdef index i, c, width = rows.columns
+    cdef const double* row
+    cdef doubles x, after, paired, bad, zero = d_all(0), one = d_all(1), seen = zero
+    for i in range(start, stop):
+        row = row_at(rows, i)
+        bad = zero
+        for c from 0 <= c < width by DOUBLES:
+            x = d_load(row + c, width - c)
+            after = d_load(row + c + 1, width - c - 1)
+            paired = d_load(is_upper + c + 1, width - c - 1)
+            seen = d_if_nan(x, one, seen)
+            bad += d_if_less(d_all(LARGEST), d_abs(x), one, zero) + paired * d_if_nan(
+                x, d_if_nan(after, zero, one), d_if_nan(after, one, d_if_less(after, x, one, zero))
+            )
+        if d_less(zero, bad):
+            for c in range(width):
+                if cell_is_bad(row, c, is_upper[c] != 0):
+                    return i * width + c
+    gaps[0] = d_less(zero, seen) != 0
+    return -1
+
+
+def inspect(const double[:, ::1] values, const double[::1] is_upper, int threads):
+    """The flat position of the first bad cell or None, and whether any cell is missing."""
+    cdef Rows rows = rows_of(values, None, True)
+    cdef index n = rows.count, chunks = chunk_count(n, 1024), k
+    cdef index[::1] bad = np.empty(chunks, np.intp)
+    cdef uint8_t[::1] gaps = np.zeros(chunks, np.uint8)
+    for k in prange(chunks, nogil=True, num_threads=team(threads, chunks, n * rows.columns)):
+        bad[k] = first_bad_cell(
+            &rows, &is_upper[0], n * k // chunks, n * (k + 1) // chunks, &gaps[k]
+        )
+    for k in range(chunks):
+        if bad[k] >= 0:
+            return bad[k], True
+    return None, any(gaps)
+
+
+cdef void measure(const Rows* rows, index start, index stop, double* out) noexcept nogil:
+    cdef index i, c, width = rows.columns, stride = pieces(width, DOUBLES)
+    cdef doubles* low = <doubles*>out
+    cdef doubles* high = low + stride
+    cdef doubles* total = high + stride
+    cdef doubles* mass = total + stride
+    cdef doubles x, weight
+    for c in range(stride):
+        low[c], high[c], total[c], mass[c] = d_all(INFINITY), d_all(-INFINITY), d_all(0), d_all(0)
+    for i in range(start, stop):
+        if weight_at(rows, i) > 0:
+            weight = d_all(weight_at(rows, i))
+            for c in range(stride):
+                x = d_load(row_at(rows, i) + c * DOUBLES, width - c * DOUBLES)
+                low[c] = d_min(x, low[c])
+                high[c] = d_max(x, high[c])
+                total[c] += d_if_nan(x, d_all(0), weight * x)
+                mass[c] += d_if_nan(x, d_all(0), weight)
+
+
+def extent(const double[:, ::1] values, const double[::1] weights, int threads):
+    """Each column's least value, greatest value, weighted sum and observed weight."""
+    cdef Rows rows = rows_of(values, weights, True)
+    cdef index n = rows.count, chunks = chunk_count(n, 1024), k
+    # The spare rows keep two threads from writing to one cache line.
+    parts = np.empty((chunks, 8, pieces(rows.columns, DOUBLES) * DOUBLES))
+    cdef double[:, :, ::1] out = parts
+    for k in prange(chunks, nogil=True, num_threads=team(threads, chunks, n * rows.columns)):
+        measure(&rows, n * k // chunks, n * (k + 1) // chunks, &out[k, 0, 0])
+    low, high, total, mass = parts[:, :4, :rows.columns].swapaxes(0, 1)
+    return low.min(axis=0), high.max(axis=0), total.sum(axis=0), mass.sum(axis=0)

@@ -1,0 +1,74 @@
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+_Floats = NDArray[np.float64]
+_Labels = NDArray[np.int32]
+
+half: float
+largest_value: float
+unreached: float
+
+def interleave(columns: list[_Floats], threads: int) -> _Floats: ...
+def inspect(values: _Floats, is_upper: _Floats, threads: int) -> tuple[int | None, bool]: ...
+def extent(
+    values: _Floats, weights: _Floats | None, threads: int
+) -> tuple[_Floats, _Floats, _Floats, _Floats]: ...
+def slice_histograms(cells: Any, levels: _Floats, threads: int) -> _Floats: ...
+def smooth(neighborhood: Any, values: _Floats, threads: int) -> _Floats: ...
+def reach(neighborhood: Any, m: int, labels: _Labels, threads: int) -> _Floats: ...
+def costs(table: Any, run: int, values: _Floats, gaps: bool, threads: int) -> _Floats: ...
+def moments(
+    values: _Floats,
+    weights: _Floats | None,
+    gaps: bool,
+    origin: _Floats,
+    labels: _Labels,
+    m: int,
+    threads: int,
+) -> _Floats: ...
+def means(lines: _Floats, origin: _Floats, previous: _Floats, threads: int) -> _Floats: ...
+def dispersions(
+    space: Any, lines: _Floats, prototypes: _Floats, own_losses: _Floats, threads: int
+) -> _Floats: ...
+def assign(
+    table: Any,
+    neighborhood: Any,
+    values: _Floats,
+    weights: _Floats | None,
+    gaps: bool,
+    labels: _Labels,
+    tally: bool,
+    prune: bool,
+    threads: int,
+) -> Any: ...
+def fuzzify(
+    costs: _Floats, fuzzifier: float, weights: _Floats | None, raised: bool, threads: int
+) -> _Labels: ...
+def shared_moments(
+    values: _Floats, gaps: bool, origin: _Floats, shares: _Floats, threads: int
+) -> _Floats: ...
+def loss_sums(
+    table: Any, run: int, values: _Floats, shares: _Floats, slope: bool, threads: int
+) -> _Floats: ...
+def fill_buckets(
+    values: _Floats, shares: _Floats, low: _Floats, high: _Floats, out: _Floats, threads: int
+) -> None: ...
+def best_seeds(
+    costs: _Floats, weights: _Floats, nearest: _Floats, odds: _Floats, threads: int
+) -> NDArray[np.intp]: ...
+
+class Ladder:
+    def __init__(
+        self,
+        ranking: Any,
+        labels: _Labels,
+        weights: _Floats | None,
+        origin: _Floats,
+        m: int,
+        threads: int,
+    ) -> None: ...
+    def climb(
+        self, neighborhood: Any, start: int, stop: int, centres: _Floats | None, threads: int
+    ) -> _Floats: ...

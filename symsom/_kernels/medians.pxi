@@ -1,0 +1,160 @@
+# Exact weighted medians, and absolute deviations, of labelled rows that are all in memory.
+#
+# Each column is sorted once. A pass walks it and, every `step` rows, notes each unit's
+# running weight and weighted sum. Any unit's neighbourhood can then be summed up to a note
+# by one dot product with its row of K, and only the last few rows are walked again.
+
+# A cumulative weight this close to half has reached it, whatever the order of the sum.
+cdef double HALF = 0.5 - 1e-13
+half = HALF
+
+
+cdef struct Ranked:  # one column
+    index count  # observed rows
+    const int32_t* order
+    const double* values  # sorted
+    double origin
+    const int32_t* labels
+    const double* weights
+    index m
+    index step
+    double* notes  # (count / step + 2, 2, m): the last one covers every row
+
+
+cdef inline index last_note(const Ranked* column) noexcept nogil:
+    return pieces(column.count, column.step)
+
+
+cdef void take_notes(const Ranked* column, double* running) noexcept nogil:
+    """`running` is scratch for 2 (m + 1) values: a pair for each label from -1."""
+    cdef index m = column.m, note, k, r
+    cdef const int32_t* order = column.order
+    cdef const int32_t* labels = column.labels
+    cdef const double* values = column.values
+    cdef const double* weights = column.weights
+    cdef double origin = column.origin, weight
+    cdef double* pair
+    memset(running, 0, 2 * (m + 1) * sizeof(double))
+    for note in range(last_note(column) + 1):
+        for r in range(m):
+            column.notes[2 * note * m + r] = running[2 * r + 2]
+            column.notes[(2 * note + 1) * m + r] = running[2 * r + 3]
+        for k in range(note * column.step, min((note + 1) * column.step, column.count)):
+            weight = 1 if weights == NULL else weights[order[k]]
+            pair = running + 2 * labels[order[k]] + 2
+            pair[0] += weight
+            pair[1] += weight * (values[k] - origin)
+
+
+cdef inline double noted(
+    const Ranked* column, const double* kernel, index note, index part
+) noexcept nogil:
+    """A neighbourhood's weight (part 0) or weighted sum (part 1) up to a note."""
+    cdef const double* line = column.notes + (2 * note + part) * column.m
+    cdef doubles total = d_all(0)
+    cdef index r
+    for r from 0 <= r < column.m by DOUBLES:
+        total += d_load(kernel + r, column.m - r) * d_load(line + r, column.m - r)
+    return d_sum(total)
+
+
+cdef inline double pull(const Ranked* column, const double* kernel, index k) noexcept nogil:
+    """The weight of the k-th least row. kernel[-1] is 0, for rows with no label."""
+    cdef int32_t i = column.order[k]
+    return kernel[column.labels[i]] * (1 if column.weights == NULL else column.weights[i])
+
+
+cdef double weighted_median(const Ranked* column, const double* kernel) noexcept nogil:
+    """The least value whose cumulative weight reaches half; NaN if there is no weight."""
+    cdef index low = 0, high = last_note(column), middle, k
+    cdef double wanted = HALF * noted(column, kernel, high, 0), below = 0, weight, found = NAN
+    while high - low > 1:
+        middle = (low + high) // 2
+        weight = noted(column, kernel, middle, 0)
+        if weight < wanted:
+            low, below = middle, weight
+        else:
+            high = middle
+    for k in range(low * column.step, min(high * column.step, column.count)):
+        weight = pull(column, kernel, k)
+        below += weight
+        found = column.values[k] if weight > 0 else found
+        if below >= wanted:
+            break
+    return found
+
+
+cdef double deviation(const Ranked* column, const double* kernel, double centre) noexcept nogil:
+    """The sum of weight * |x - centre|: that of x - centre, less twice the part below."""
+    cdef index last = last_note(column), low = 0, high = last, middle, k
+    while high - low > 1:
+        middle = (low + high) // 2
+        if column.values[middle * column.step] < centre:
+            low = middle
+        else:
+            high = middle
+    cdef double shift = centre - column.origin
+    cdef double below = noted(column, kernel, low, 1) - shift * noted(column, kernel, low, 0)
+    for k in range(low * column.step, column.count):
+        if column.values[k] >= centre:
+            break
+        below += pull(column, kernel, k) * (column.values[k] - centre)
+    cdef double total = noted(column, kernel, last, 1) - shift * noted(column, kernel, last, 0)
+    return max(total - 2 * below, 0)
+
+
+cdef class Ladder:
+    """The notes of one labelling, on columns that `Block.ranking` has sorted."""
+
+    cdef Arena arena
+    cdef Ranked* columns
+    cdef index width, m
+    cdef object viewed
+
+    def __cinit__(
+        self, ranking, const int32_t[::1] labels, const double[::1] weights,
+        const double[::1] origin, index m, int threads,
+    ):
+        cdef const int32_t[:, ::1] order = ranking.order
+        cdef const double[:, ::1] values = ranking.values
+        cdef const index[::1] counts = ranking.counts
+        cdef index n = order.shape[1], step = max(16, 4 * m), size = (n // step + 2) * 2 * m, c
+        self.viewed, self.width, self.m = (ranking, labels, weights), order.shape[0], m
+        threads = team(threads, self.width, 2.0 * n * self.width)
+        cdef double[:, ::1] running = np.empty((threads, 2 * (m + 1) + CACHE_LINE))
+        cdef double* notes = <double*>reserve(&self.arena, self.width * size, sizeof(double))
+        self.columns = <Ranked*>reserve(&self.arena, self.width, sizeof(Ranked))
+        if self.arena.failed:
+            raise MemoryError
+        for c in range(self.width):
+            self.columns[c] = Ranked(
+                counts[c], &order[c, 0], &values[c, 0], origin[c], &labels[0], NULL, m, step, NULL
+            )
+            self.columns[c].notes = notes + c * size
+            if weights is not None:
+                self.columns[c].weights = &weights[0]
+        for c in prange(self.width, nogil=True, num_threads=threads, schedule="static"):
+            take_notes(&self.columns[c], &running[omp_get_thread_num(), 0])
+
+    def __dealloc__(self):
+        release(&self.arena)
+
+    def climb(
+        self, neighborhood, index start, index stop, const double[:, ::1] centres, int threads
+    ):
+        """For units start..stop, the medians, or if given `centres` the deviations from them."""
+        cdef index m = self.m, r, c
+        cdef bint medians = centres is None
+        labels = np.arange(start, stop, dtype=np.int32)
+        rows = np.zeros((stop - start, m + 1))
+        rows[:, 1:] = reach(neighborhood, m, labels, threads)
+        result = np.empty((self.width, stop - start))
+        cdef double[:, ::1] out = result, kernels = rows
+        threads = team(threads, self.width, 8.0 * m * (stop - start) * self.width)
+        for c in prange(self.width, nogil=True, num_threads=threads, schedule="static"):
+            for r in range(stop - start):
+                if medians:
+                    out[c, r] = weighted_median(&self.columns[c], &kernels[r, 1])
+                else:
+                    out[c, r] = deviation(&self.columns[c], &kernels[r, 1], centres[start + r, c])
+        return result.T

@@ -1,0 +1,151 @@
+/* The widest vectors of the target being compiled, and the operations on them
+ * that C's operators lack. Cython sees `floats` and `doubles` as plain numbers. */
+#ifndef SYMSOM_SIMD_H
+#define SYMSOM_SIMD_H
+
+#include <stdint.h>
+#include <string.h>
+
+#if defined(__AVX512F__)
+#define VECTOR_BYTES 64
+#define X86(name) _mm512_##name
+#define ZIP(k) k, k+16, k+1, k+17, k+2, k+18, k+3, k+19, k+4, k+20, k+5, k+21, k+6, k+22, k+7, k+23
+#elif defined(__AVX2__)
+#define VECTOR_BYTES 32
+#define X86(name) _mm256_##name
+#define ZIP(k) k, k+8, k+1, k+9, k+2, k+10, k+3, k+11
+#else
+#define VECTOR_BYTES 16
+#define ZIP(k) k, k+4, k+1, k+5
+#if defined(__SSE2__)
+#define X86(name) _mm_##name
+#endif
+#endif
+
+#ifdef X86
+#include <immintrin.h>
+#endif
+
+#ifdef _OPENMP
+#include <omp.h>
+#define OPENMP_VERSION _OPENMP
+#else
+#define OPENMP_VERSION 0
+#define omp_get_max_threads() 1
+#define omp_get_thread_num() 0
+#endif
+
+enum {
+    FLOATS = VECTOR_BYTES / 4,
+    DOUBLES = VECTOR_BYTES / 8,
+    /* Vectors of rows in a register tile: AVX-512 has twice the registers. */
+    TILE = VECTOR_BYTES == 64 ? 4 : 2
+};
+
+#define VECTOR(type) type __attribute__((vector_size(VECTOR_BYTES), aligned(4), may_alias))
+typedef VECTOR(float) floats;
+typedef VECTOR(double) doubles;
+typedef VECTOR(int32_t) float_bits;
+typedef VECTOR(int64_t) double_bits;
+
+#define INLINE static inline __attribute__((always_inline))
+#define prefetch(address) __builtin_prefetch(address, 0, 2)
+
+#if defined(__clang__)
+#define SHUFFLE(a, b, ...) __builtin_shufflevector(a, b, __VA_ARGS__)
+#else
+#define SHUFFLE(a, b, ...) __builtin_shuffle(a, b, (float_bits){__VA_ARGS__})
+#endif
+
+#ifdef X86
+#define LEAST(f, suffix, a, b) X86(min_##suffix)(a, b)
+#define MOST(f, suffix, a, b) X86(max_##suffix)(a, b)
+#else
+#define LEAST(f, suffix, a, b) f##_if_less(a, b, a, b)
+#define MOST(f, suffix, a, b) f##_if_less(b, a, a, b)
+#endif
+
+/* min and max give b where either operand is NaN. */
+#define OPERATIONS(f, vector, bits, scalar, suffix)                                    \
+    INLINE vector f##_all(scalar x) { return x - (vector){0}; }                        \
+    INLINE vector f##_pick(bits mask, vector yes, vector no) {                         \
+        return (vector)((mask & (bits)yes) | (~mask & (bits)no));                      \
+    }                                                                                  \
+    INLINE vector f##_if_less(vector a, vector b, vector yes, vector no) {             \
+        return f##_pick((bits)(a < b), yes, no);                                       \
+    }                                                                                  \
+    INLINE vector f##_if_nan(vector a, vector yes, vector no) {                        \
+        return f##_pick((bits)(a != a), yes, no);                                      \
+    }                                                                                  \
+    INLINE vector f##_min(vector a, vector b) { return LEAST(f, suffix, a, b); }       \
+    INLINE vector f##_max(vector a, vector b) { return MOST(f, suffix, a, b); }        \
+    INLINE vector f##_abs(vector a) { return (vector)((bits)a & ~(bits)f##_all(-0.0)); } \
+    INLINE scalar f##_sum(vector a) {                                                  \
+        scalar sum = a[0];                                                             \
+        for (unsigned k = 1; k < sizeof a / sizeof sum; k++) sum += a[k];              \
+        return sum;                                                                    \
+    }
+
+OPERATIONS(f, floats, float_bits, float, ps)
+OPERATIONS(d, doubles, double_bits, double, pd)
+
+INLINE floats zip_low(floats a, floats b) { return SHUFFLE(a, b, ZIP(0)); }
+INLINE floats zip_high(floats a, floats b) { return SHUFFLE(a, b, ZIP(FLOATS / 2)); }
+
+/* The biased exponent of x >= 0; x with its exponent set to 0; and 2^n for a whole n. */
+INLINE doubles d_exponent(doubles x) {
+    typedef VECTOR(uint64_t) unsigned_bits;
+    return (doubles)((unsigned_bits)x >> 52 | (unsigned_bits)d_all(0x1p52)) - 0x1p52;
+}
+INLINE doubles d_mantissa(doubles x) {
+    return (doubles)(((double_bits)x & 0xfffffffffffffLL) | (double_bits)d_all(1));
+}
+INLINE doubles d_two_to(doubles n) {
+    return (doubles)(((double_bits)(n + (0x1p52 + 1023)) & 0x7ff) << 52);
+}
+
+/* d_load and d_store touch at most `count` values, and d_load pads with zeros.
+ * f_less and d_less give a bit for each lane where a < b. */
+#if VECTOR_BYTES == 64
+INLINE __mmask8 first(intptr_t count) { return count <= 0 ? 0 : (1u << count) - 1; }
+INLINE doubles load_part(const double *p, intptr_t count) {
+    return _mm512_maskz_loadu_pd(first(count), p);
+}
+INLINE floats narrow(doubles a, doubles b) {
+    return _mm512_insertf32x8(_mm512_castps256_ps512(_mm512_cvtpd_ps(a)), _mm512_cvtpd_ps(b), 1);
+}
+INLINE unsigned f_less(floats a, floats b) { return _mm512_cmp_ps_mask(a, b, _CMP_LT_OQ); }
+INLINE unsigned d_less(doubles a, doubles b) { return _mm512_cmp_pd_mask(a, b, _CMP_LT_OQ); }
+#elif VECTOR_BYTES == 32
+INLINE doubles load_part(const double *p, intptr_t count) {
+    return _mm256_maskload_pd(p, (__m256i)((double_bits){0, 1, 2, 3} < (int64_t)count));
+}
+INLINE floats narrow(doubles a, doubles b) {
+    return _mm256_set_m128(_mm256_cvtpd_ps(b), _mm256_cvtpd_ps(a));
+}
+INLINE unsigned f_less(floats a, floats b) { return _mm256_movemask_ps((floats)(a < b)); }
+INLINE unsigned d_less(doubles a, doubles b) { return _mm256_movemask_pd((doubles)(a < b)); }
+#else
+INLINE doubles load_part(const double *p, intptr_t count) { return (doubles){count > 0 ? *p : 0, 0}; }
+INLINE floats narrow(doubles a, doubles b) { return (floats){a[0], a[1], b[0], b[1]}; }
+INLINE unsigned f_less(floats a, floats b) {
+    float_bits less = (float_bits)(a < b) & (float_bits){1, 2, 4, 8};
+    return less[0] | less[1] | less[2] | less[3];
+}
+INLINE unsigned d_less(doubles a, doubles b) { return (a[0] < b[0]) | (a[1] < b[1]) << 1; }
+#endif
+
+INLINE doubles d_load(const double *p, intptr_t count) {
+    return count >= DOUBLES ? *(const doubles *)p : load_part(p, count);
+}
+INLINE void d_store(double *p, doubles x, intptr_t count) {
+    if (count >= DOUBLES) *(doubles *)p = x;
+#if VECTOR_BYTES == 64
+    else _mm512_mask_storeu_pd(p, first(count), x);
+#else
+    else for (intptr_t k = 0; k < count; k++) p[k] = x[k];
+#endif
+}
+#define lowest_bit(mask) __builtin_ctz(mask)
+
+#endif

@@ -1,0 +1,41 @@
+# simd.h, as Cython sees it.
+
+cdef extern from "simd.h" nogil:
+    ctypedef float floats
+    ctypedef double doubles
+    enum:
+        FLOATS
+        DOUBLES
+        TILE
+        OPENMP_VERSION
+
+    int omp_get_max_threads()
+    int omp_get_thread_num()
+    void prefetch(const void* address)
+    int lowest_bit(unsigned mask)
+
+    floats f_all(float x)
+    floats f_if_less(floats a, floats b, floats yes, floats no)
+    floats f_if_nan(floats a, floats yes, floats no)
+    floats f_min(floats a, floats b)
+    floats f_max(floats a, floats b)
+    floats f_abs(floats a)
+    float f_sum(floats a)
+    unsigned f_less(floats a, floats b)
+    floats zip_low(floats a, floats b)
+    floats zip_high(floats a, floats b)
+    floats narrow(doubles a, doubles b)
+
+    doubles d_all(double x)
+    doubles d_if_less(doubles a, doubles b, doubles yes, doubles no)
+    doubles d_if_nan(doubles a, doubles yes, doubles no)
+    doubles d_min(doubles a, doubles b)
+    doubles d_max(doubles a, doubles b)
+    doubles d_abs(doubles a)
+    double d_sum(doubles a)
+    unsigned d_less(doubles a, doubles b)
+    doubles d_load(const double* p, Py_ssize_t count)
+    void d_store(double* p, doubles x, Py_ssize_t count)
+    doubles d_exponent(doubles x)
+    doubles d_mantissa(doubles x)
+    doubles d_two_to(doubles n)
