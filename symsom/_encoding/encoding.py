@@ -1,0 +1,222 @@
+"""A whole table as one float64 matrix, and prototypes back in the table's form."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple, Self
+
+import numpy as np
+import pandas as pd
+
+from .._kernels import kernels, threads
+from .._types import Floats, Labels, Mask, Table
+from ..table import HistogramDtype, ModalDtype
+from ..table._cells import cell_error
+from .histograms import Quantiles
+from .variables import (
+    Category,
+    Coding,
+    Interval,
+    Loss,
+    Number,
+    Shares,
+    Variable,
+    code_interval,
+    interval_bounds,
+)
+
+MOST_CATEGORIES = 2_000
+
+
+class Layout(NamedTuple):
+    """Where each variable lies in the matrix. A group is the columns that share a weight."""
+
+    spans: list[slice]  # each variable's columns
+    own: int  # the first `own` columns take the distance's loss, and the rest the squared one
+    factors: Floats  # (columns,)
+    group: Labels  # (columns,)
+    variable: Labels  # (groups,)
+
+
+@dataclass(frozen=True)
+class Encoding:
+    variables: tuple[Variable, ...]
+    coding: Coding
+    named: bool  # learned from a DataFrame
+
+    @classmethod
+    def learn(cls, sample: Table, n_rows: int, coding: Coding) -> Self:
+        """Choose the columns for a table of `n_rows`, from some of its rows."""
+        if not isinstance(sample, pd.DataFrame):
+            kind = Interval if sample.ndim == 3 else Number
+            return cls(tuple(map(kind, range(sample.shape[1]))), coding, named=False)
+        if not sample.columns.is_unique:
+            repeated = sample.columns[sample.columns.duplicated()][0]
+            raise ValueError(f"several variables are named {repeated!r}: rename them")
+        cells = n_rows * sum(isinstance(dtype, HistogramDtype) for dtype in sample.dtypes)
+        variables = (_learn(name, column, coding, cells) for name, column in sample.items())
+        return cls(tuple(variables), coding, named=True)
+
+    @cached_property
+    def names(self) -> list[Hashable]:
+        return [variable.name for variable in self.variables]
+
+    @cached_property
+    def layout(self) -> Layout:
+        coding = self.coding
+        factors = [variable.factors(coding) for variable in self.variables]
+        parts = [1 + (coding.split and variable.splits) for variable in self.variables]
+        own = [coding.loss != Loss.SQUARED and v.takes_loss(coding) for v in self.variables]
+        order = np.argsort(np.logical_not(own), kind="stable")
+        widths = np.array([len(factor) for factor in factors])
+        stops = np.empty_like(widths)
+        stops[order] = np.cumsum(widths[order])
+        group = np.repeat(np.cumsum(parts)[order] - 1, widths[order]).astype(np.int32)
+        group[stops - widths] -= np.array(parts, np.int32) - 1
+        return Layout(
+            list(map(slice, (stops - widths).tolist(), stops.tolist())),
+            int(widths[own].sum()),
+            np.concatenate([factors[j] for j in order]),
+            group,
+            np.repeat(np.arange(len(parts), dtype=np.int32), parts),
+        )
+
+    @property
+    def width(self) -> int:
+        return len(self.layout.group)
+
+    @cached_property
+    def group_names(self) -> list[str]:
+        parts = " (location)", " (spread)"
+        return [
+            f"{variable.name}{part}"
+            for variable in self.variables
+            for part in (parts if self.coding.split and variable.splits else [""])
+        ]
+
+    def spans_of(self, kind: type[Variable]) -> list[slice]:
+        pairs = zip(self.variables, self.layout.spans, strict=True)
+        return [span for variable, span in pairs if type(variable) is kind]
+
+    def variable_at(self, column: int) -> Hashable:
+        return self.names[self.layout.variable[self.layout.group[column]]]
+
+    @cached_property
+    def _array_shape(self) -> tuple[int, ...] | None:
+        """The shape of a row in an array of these variables, if an array can hold them."""
+        kinds = {type(variable) for variable in self.variables}
+        shape = len(self.variables), *[2] * (kinds == {Interval})
+        return shape if kinds in ({Interval}, {Number}) else None
+
+    def match(self, table: Table, owner: str) -> Table:
+        """Return a table with its variables in the fitted order, or say how they differ."""
+        is_frame = isinstance(table, pd.DataFrame)
+        if is_frame and self.named and (names := table.columns.tolist()) != self.names:
+            missing = [name for name in self.names if name not in table.columns]
+            unknown = [name for name in names if name not in self.names]
+            if missing or unknown:
+                raise ValueError(
+                    f"X does not have the variables that {owner} was fitted on: "
+                    f"missing {missing}, unexpected {unknown}"
+                )
+            table = table[self.names]
+        if table.shape[1] != len(self.variables):
+            raise ValueError(
+                f"X has {table.shape[1]} features, but {owner} is expecting "
+                f"{len(self.variables)} features as input"
+            )
+        if not is_frame and table.shape[1:] != self._array_shape:
+            kinds = " and ".join(sorted({variable.kind for variable in self.variables}))
+            raise ValueError(f"X has shape {table.shape}, but {owner} was fitted on {kinds} cells")
+        return table
+
+    def encode(self, table: Table, first_row: int = 0, check: bool = True) -> tuple[Floats, bool]:
+        """Return the matrix, which may be a view of `table`, and whether it may have gaps."""
+        is_upper = np.zeros(self.width)
+        if isinstance(table, pd.DataFrame):
+            values = self._encode_frame(table)
+            rows = table.index
+        else:
+            values = np.ascontiguousarray(table, np.float64).reshape(len(table), self.width)
+            rows = range(first_row, first_row + len(table))
+            is_upper[1::2] = table.ndim == 3
+        bad, gaps = kernels.inspect(values, is_upper, threads()) if check else (None, True)
+        if bad is not None:
+            row, column = divmod(bad, self.width)
+            problem = _problem(values[row], column, bool(is_upper[column]))
+            raise cell_error(row, rows, self.variable_at(column), problem)
+
+        def refuse(cells: Mask, problem: str) -> None:
+            for row, column in np.argwhere(cells)[:1].tolist():
+                raise cell_error(row, rows, self.variable_at(column), problem)
+
+        if check and self.coding.loss == Loss.KULLBACK_LEIBLER:
+            refuse(values < 0, "distance='kl' takes no negative value")
+        if check and gaps and not self.coding.takes_gaps:
+            refuse(np.isnan(values), "this distance takes no missing cell (NaN): impute it first")
+        if self.coding.centred and table.ndim == 3:
+            bounds, values = values, np.empty_like(values)
+            for start in range(0, len(values), 1024):  # small temporaries stay in the cache
+                source, target = bounds[start : start + 1024], values[start : start + 1024]
+                target[:, ::2], target[:, 1::2] = code_interval(
+                    source[:, ::2], source[:, 1::2], self.coding
+                )
+        return values, gaps
+
+    def _encode_frame(self, frame: pd.DataFrame) -> Floats:
+        columns: list[Floats] = [np.empty(0)] * self.width
+        for variable, span, (_, cells) in zip(
+            self.variables, self.layout.spans, frame.items(), strict=True
+        ):
+            if variable.accepts(cells):
+                columns[span] = map(np.ascontiguousarray, variable.encode(cells, self.coding))
+            elif cells.isna().all():  # a column of nothing has no type to speak of
+                columns[span] = [np.full(len(frame), np.nan)] * (span.stop - span.start)
+            else:
+                raise ValueError(
+                    f"variable {variable.name!r} has dtype {cells.dtype}, "
+                    f"but was fitted on {variable.kind} cells"
+                )
+        return kernels.interleave(columns, threads())
+
+    def decode(self, values: Floats, as_frame: bool) -> Table:
+        if as_frame:
+            pairs = zip(self.variables, self.layout.spans, strict=True)
+            return pd.DataFrame({v.name: v.decode(values[:, s], self.coding) for v, s in pairs})
+        if isinstance(self.variables[0], Number):
+            return values.copy()
+        return np.stack(interval_bounds(values[:, ::2], values[:, 1::2], self.coding), axis=2)
+
+
+def _learn(name: Hashable, column: pd.Series, coding: Coding, histogram_cells: int) -> Variable:
+    dtype = column.dtype
+    if isinstance(dtype, HistogramDtype):
+        return Quantiles.learn(name, column.array, coding, histogram_cells)
+    if isinstance(dtype, ModalDtype | pd.CategoricalDtype):
+        if len(dtype.categories) > MOST_CATEGORIES:
+            raise ValueError(
+                f"variable {name!r} has {len(dtype.categories):,} categories, and the limit is "
+                f"{MOST_CATEGORIES:,}: drop it, or merge the rare ones"
+            )
+        if isinstance(dtype, ModalDtype):
+            return Shares(name, dtype.categories)
+        return Category(name, tuple(dtype.categories.tolist()), bool(dtype.ordered))
+    for variable in Interval(name), Number(name):
+        if variable.accepts(column):
+            return variable
+    holds = "text" if pd.api.types.is_string_dtype(dtype) else f"{dtype} values"
+    raise ValueError(
+        f"variable {name!r} holds {holds}: drop it, or make it a category with "
+        f"X.astype({{{name!r}: 'category'}})"
+    )
+
+
+def _problem(row: Floats, column: int, is_upper: bool) -> str:
+    value = row[column]
+    if np.isinf(value):
+        return "the value is infinite"
+    if abs(value) > kernels.largest_value:
+        return f"{value} is beyond the limit of {kernels.largest_value:g}"
+    lower = row[column - is_upper]
+    fault = "lower > upper" if lower > value else "one bound missing: give both or neither"
+    return f"[{lower}, {value}] has {fault}"

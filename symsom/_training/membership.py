@@ -1,0 +1,129 @@
+"""The membership h(i, r): which units a row counts toward, and how much."""
+
+from dataclasses import dataclass
+from functools import reduce
+from operator import iadd
+from typing import TypeAlias
+
+import numpy as np
+
+from .._encoding import Loss
+from .._kernels import kernels, threads
+from .._types import Floats, Labels
+from .costs import CostTable
+from .neighborhood import Neighborhood
+from .rows import DENSE_VALUES, Block
+
+FUSED_WORK = 2**33  # row x unit x column steps in one call of the kernel: well under a second
+FUSED_ROWS = 2**18  # and its rows, which it visits out of order
+
+
+@dataclass(frozen=True)
+class Hard:
+    """h = K(f(i), r) on a map; with no neighbourhood, 1 for the row's own unit."""
+
+    neighborhood: Neighborhood | None = None
+    # de Carvalho's rule: f(i) has the least cost over its neighbourhood, not the least cost.
+    by_neighborhood: bool = False
+    prune: bool = True  # changes no result
+
+    def simplify(self, costs: CostTable) -> tuple["Hard", CostTable]:
+        """Return a rule and costs that give the same labels with less work."""
+        if self.neighborhood and self.by_neighborhood and costs.compiled and not costs.space.own:
+            return Hard(prune=self.prune), costs.fold(self.neighborhood)
+        return self, costs
+
+    def assign(self, costs: CostTable, block: Block, tally: bool = True) -> Floats:
+        """Overwrite the block's labels. If `tally`, return each unit's own moments."""
+        smoothing = self.neighborhood if self.by_neighborhood else None
+        if not costs.compiled:
+            return self._assign_dense(costs, smoothing, block)
+        slow = costs.space.loss > Loss.ABSOLUTE
+        work = max(costs.centres.size * (32 if slow else 1), FUSED_WORK // FUSED_ROWS)
+        parts = (
+            kernels.assign(
+                costs,
+                smoothing,
+                s.values,
+                s.weights,
+                s.gaps,
+                s.labels,
+                tally,
+                self.prune,
+                threads(),
+            )
+            for s in block.slabs(work, FUSED_WORK)
+        )
+        return reduce(iadd if tally else lambda *_: None, parts)
+
+    def _assign_dense(
+        self, costs: CostTable, smoothing: Neighborhood | None, block: Block
+    ) -> Floats:
+        for slab in block.slabs(costs.slab_width(), DENSE_VALUES):
+            for run, labels in enumerate(slab.labels):
+                dense = costs(slab, run)
+                if smoothing:
+                    dense = smoothing.smooth(np.ascontiguousarray(dense.T)[None])[0].T
+                labels[:] = nearest(dense)
+        return tally_labels(block, costs.space.origin, costs.units)
+
+    def shares(self, costs: CostTable, slab: Block, run: int) -> Floats:
+        """Return s_i h(i, r) for rows that `assign` has labelled."""
+        shares = kernels.reach(self.neighborhood, costs.units, slab.labels[run], threads())
+        if slab.weights is not None:
+            shares *= slab.weights[:, None]
+        return shares
+
+
+@dataclass(frozen=True)
+class Fuzzy:
+    """h = u^fuzzifier, with u proportional to D^(-1 / (fuzzifier - 1))."""
+
+    fuzzifier: float
+    neighborhood = None
+
+    def simplify(self, costs: CostTable) -> tuple["Fuzzy", CostTable]:
+        return self, costs
+
+    def assign(self, costs: CostTable, block: Block, tally: bool = True) -> Floats:
+        if not tally:
+            return Hard().assign(costs, block, tally=False)
+
+        def moments(slab: Block, run: int) -> Floats:
+            shares = costs(slab, run)
+            slab.labels[run] = kernels.fuzzify(
+                shares, self.fuzzifier, slab.weights, True, threads()
+            )
+            origin = costs.space.origin
+            return kernels.shared_moments(slab.values, slab.gaps, origin, shares, threads())
+
+        slabs = list(block.slabs(costs.slab_width(), DENSE_VALUES))
+        runs = range(len(block.labels))
+        return np.array([reduce(iadd, (moments(slab, run) for slab in slabs)) for run in runs])
+
+    def shares(self, costs: CostTable, slab: Block, run: int) -> Floats:
+        shares = costs(slab, run)
+        kernels.fuzzify(shares, self.fuzzifier, slab.weights, True, threads())
+        return shares
+
+    def degrees(self, dense: Floats) -> Floats:
+        """Turn costs into the memberships u, in place. An empty row gets equal ones."""
+        kernels.fuzzify(dense, self.fuzzifier, None, False, threads())
+        return dense
+
+
+Membership: TypeAlias = Hard | Fuzzy
+
+
+def nearest(dense: Floats) -> Labels:
+    return np.where(np.isnan(dense[:, 0]), -1, dense.argmin(axis=1)).astype(np.int32)
+
+
+def tally_labels(block: Block, origin: Floats, units: int) -> Floats:
+    """Return the moments of the rows that have each label."""
+    return np.array(
+        [
+            kernels.moments(block.values, block.weights, block.gaps, origin, run, units, threads())
+            for run in block.labels
+        ]
+    )

@@ -1,0 +1,169 @@
+"""Rows as the loop sees them: blocks that a function runs over, with the results merged."""
+
+import operator
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import reduce
+from typing import Any, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from .._encoding import Encoding, take_rows
+from .._types import Floats, Labels, Table
+
+T = TypeVar("T")
+
+DENSE_VALUES = 2**19  # in a slab of costs or memberships, so that it stays in the cache
+BLOCK_VALUES = 2**22  # in a block of a table that is not held in memory
+RESIDENT_VALUES = 2**28  # the largest encoded copy of a table that is kept between passes
+
+
+@dataclass(frozen=True)
+class Block:
+    values: Floats  # (rows, columns), NaN where missing
+    weights: Floats | None
+    labels: Labels  # (runs, rows): -1 before the first pass, and for an empty row
+    gaps: bool
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def slabs(self, work_per_row: int, budget: int) -> Iterator["Block"]:
+        """Yield equal views, of at most `budget` work: that bounds memory and Ctrl-C's delay."""
+        n = len(self)
+        count = -(-n // max(1, budget // work_per_row))
+        for k in range(count):
+            part = slice(n * k // count, n * (k + 1) // count)
+            weights = None if self.weights is None else self.weights[part]
+            yield Block(self.values[part], weights, self.labels[:, part], self.gaps)
+
+
+def join(
+    function: Callable[[Block], Any], blocks: Iterable[Block], count: int, width: int, template: Any
+) -> Any:
+    result, start = np.empty((count, *template.shape[1:]), template.dtype), 0
+    for block in blocks:
+        for slab in block.slabs(width, DENSE_VALUES):
+            result[start : start + len(slab)] = function(slab)
+            start += len(slab)
+    return result
+
+
+def sample_positions(n_rows: int, size: int) -> Any:
+    """Choose rows by position alone, so that every source of one table gives one sample."""
+    if n_rows <= size:
+        return np.arange(n_rows)
+    return np.sort(np.random.default_rng(0).choice(n_rows, size, replace=False))
+
+
+def check_weights(sample_weight: Any, n_rows: int) -> Floats | None:
+    if sample_weight is None:
+        return None
+    weights = np.asarray(sample_weight, np.float64)
+    if weights.shape not in ((), (n_rows,)):
+        raise ValueError(f"sample_weight has shape {weights.shape}, but X has {n_rows} rows")
+    weights = np.ascontiguousarray(np.broadcast_to(weights, n_rows))
+    for row in np.flatnonzero(~((weights >= 0) & (weights < 1e100)))[:1]:
+        raise ValueError(f"sample_weight is {weights[row]} in row {row}: it must be in [0, 1e100)")
+    if not (weights > 1e-100).any():
+        raise ValueError("sample_weight is zero in every row")
+    return weights
+
+
+class Rows(ABC):
+    """An encoded table, with the labels that the last pass gave it."""
+
+    count: int
+    # Once a pass has checked every cell, whether any is missing. Until then, None.
+    gaps: bool | None = None
+    # The only block, if the whole table is held in memory.
+    resident: Block | None = None
+
+    @abstractmethod
+    def total(self, function: Callable[[Block], T], merge: Callable[[T, T], T] = operator.add) -> T:
+        """Run a function on each block, and merge the results in row order."""
+
+    def relabel(self, function: Callable[[Block], Floats]) -> Floats:
+        """Like `total`, for a function that overwrites its block's labels."""
+        return self.total(function)
+
+    @abstractmethod
+    def per_row(self, function: Callable[[Block], Any], width: int, template: Any) -> Any:
+        """Join a function's results for slabs of rows, where a row is worth `width` values.
+
+        Each result is shaped and typed like `template`, which has no rows.
+        """
+
+    @abstractmethod
+    def reset(self, runs: int) -> None:
+        """Forget the labels, and make room for those of `runs` runs."""
+
+    @abstractmethod
+    def labels(self) -> Any:
+        """Return the first run's labels."""
+
+    @abstractmethod
+    def sample(self, size: int) -> Block:
+        """Return at most `size` rows of positive weight, in memory."""
+
+
+class LocalRows(Rows):
+    """An array, a memory map or a DataFrame. What is too large to keep is encoded on each pass."""
+
+    def __init__(self, table: Table, encoding: Encoding, sample_weight: Any = None) -> None:
+        self.table, self.encoding, self.count = table, encoding, len(table)
+        self.weights = check_weights(sample_weight, self.count)
+        self.streamed = isinstance(table, np.memmap) or (
+            self.count * encoding.width > RESIDENT_VALUES and not self._needs_no_copy()
+        )
+        if not self.streamed:
+            self._values, self.gaps = encoding.encode(table)
+        self.reset(1)
+
+    def _needs_no_copy(self) -> bool:
+        table = self.table
+        if isinstance(table, pd.DataFrame) or (table.ndim == 3 and self.encoding.coding.centred):
+            return False
+        return bool(table.dtype == np.float64 and table.flags.c_contiguous)
+
+    def reset(self, runs: int) -> None:
+        self._labels = np.empty((0, 0), np.int32)  # free the old ones first
+        self._labels = np.full((runs, self.count), -1, np.int32)
+        if not self.streamed:
+            self.resident = Block(self._values, self.weights, self._labels, bool(self.gaps))
+
+    def _block(self, rows: Any, first_row: int = 0) -> Block:
+        unchecked = self.gaps is None
+        if self.streamed:
+            values, gaps = self.encoding.encode(take_rows(self.table, rows), first_row, unchecked)
+        else:
+            values = self._values[rows]
+        weights = None if self.weights is None else self.weights[rows]
+        return Block(values, weights, self._labels[:, rows], gaps if unchecked else bool(self.gaps))
+
+    def blocks(self) -> Iterator[Block]:
+        if self.resident is not None:
+            yield self.resident
+            return
+        size = max(1, BLOCK_VALUES // self.encoding.width)
+        for start in range(0, self.count, size):
+            yield self._block(slice(start, start + size), start)
+
+    def total(self, function: Callable[[Block], T], merge: Callable[[T, T], T] = operator.add) -> T:
+        return reduce(merge, map(function, self.blocks()))
+
+    def per_row(self, function: Callable[[Block], Any], width: int, template: Any) -> Any:
+        return join(function, self.blocks(), self.count, width, template)
+
+    def labels(self) -> Labels:
+        return self._labels[0]
+
+    def sample(self, size: int) -> Block:
+        if self.weights is None or self.weights.all():
+            return self._block(
+                slice(None) if self.count <= size else sample_positions(self.count, size)
+            )
+        counted = np.flatnonzero(self.weights)
+        return self._block(counted[sample_positions(len(counted), size)])

@@ -1,0 +1,106 @@
+"""First prototypes, as (runs, units, columns)."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg import eigh
+
+from .._encoding.variables import Interval
+from .._kernels import kernels, serial_blas, threads
+from .._types import Floats
+from .objective import Objective
+from .rows import DENSE_VALUES, Block, Rows
+from .space import Space
+from .weighting import Weighting
+
+PCA_ROWS = 2048
+SEEDING_VALUES = 2**23
+
+
+def fill_gaps(values: Floats, space: Space) -> Floats:
+    return np.where(np.isnan(values), space.centre, values)
+
+
+def _weights(sample: Block) -> Floats:
+    return np.ones(len(sample)) if sample.weights is None else sample.weights
+
+
+def random_rows(
+    rows: Rows, space: Space, runs: int, units: int, rng: np.random.Generator
+) -> Floats:
+    """Draw distinct rows by their weights, and repeat them only if there are too few."""
+    sample = rows.sample(max(4096, 4 * units))
+    arrivals = rng.standard_exponential((runs, len(sample))) / _weights(sample)
+    order = np.argsort(arrivals, axis=1)
+    return fill_gaps(sample.values[order[:, np.arange(units) % len(sample)]], space)
+
+
+class Plane(NamedTuple):
+    """The first two principal components of the scaled columns."""
+
+    mean: Floats
+    axes: Floats  # (2, columns): each one standard deviation long, in the data's units
+    deviations: Floats  # (2,)
+
+    @classmethod
+    def of(cls, rows: Rows, space: Space) -> "Plane":
+        sample = rows.sample(PCA_ROWS)
+        shares = _weights(sample)[:, None] / _weights(sample).sum()
+        values = fill_gaps(sample.values, space) - space.origin
+        mean = (shares * values).sum(axis=0)
+        deviations = (values - mean) * np.sqrt(shares)
+        used = np.flatnonzero(space.gains)
+        scaled = (deviations * space.standardizer).take(used, axis=1)
+        if not scaled.size:
+            return cls(mean + space.origin, np.zeros((2, len(mean))), np.zeros(2))
+        wide = scaled.shape[1] > len(scaled)
+        size = min(scaled.shape)
+        with serial_blas():
+            product = scaled @ scaled.T if wide else scaled.T @ scaled
+            variances, vectors = eigh(product, subset_by_index=[max(0, size - 2), size - 1])
+            real = variances > 1e-12 * variances[-1]
+            lengths = np.sqrt(variances[real])[::-1]
+            scores = vectors[:, real][:, ::-1]
+            axes = (scores if wide else scaled @ scores / lengths).T @ deviations
+        # An eigenvector's sign is arbitrary, and the map's orientation should not be.
+        leaning = (axes * space.standardizer)[:, used] * np.sqrt(np.arange(2, len(used) + 2))
+        axes *= np.where(leaning.sum(axis=1, keepdims=True) < 0, -1, 1)
+        lacking = 0, 2 - len(lengths)
+        return cls(mean + space.origin, np.pad(axes, (lacking, (0, 0))), np.pad(lengths, lacking))
+
+    def lay(self, positions: Floats, space: Space) -> Floats:
+        """Spread units over the plane, with the grid's longer side along the first axis."""
+        sides = np.ptp(positions, axis=0)
+        steps = 2 * (positions - positions.mean(axis=0)) / np.maximum(sides, 1)
+        first, second = steps.T if sides[0] >= sides[1] else steps.T[::-1]
+        prototypes = self.mean + first[:, None] * self.axes[0] + second[:, None] * self.axes[1]
+        prototypes = np.clip(prototypes, space.low, space.high)
+        if not space.encoding.coding.centred:
+            lower = np.array([span.start for span in space.encoding.spans_of(Interval)], int)
+            prototypes[:, lower + 1] = np.maximum(prototypes[:, lower], prototypes[:, lower + 1])
+        return space.take_modes(prototypes)[None]
+
+
+def kmeans_plus_plus(
+    rows: Rows, objective: Objective, runs: int, units: int, rng: np.random.Generator
+) -> Floats:
+    """Greedy k-means++: draw a few rows by weight x distance, and keep the one that helps most."""
+    space = objective.space
+    plain = replace(objective, space=space.bare, weighting=Weighting(None))
+    sample = rows.sample(max(4 * units, SEEDING_VALUES // len(space.group)))
+    weights, each = _weights(sample), np.arange(runs)
+    seeds = np.empty((runs, units, len(space.group)))
+    nearest = np.full((runs, len(sample)), np.inf)
+    odds = np.tile(weights, (runs, 1))
+    for unit in range(units):
+        trials = 2 + int(np.log(units)) if unit else 1
+        cumulative = np.cumsum(odds, axis=1)
+        draws = rng.random((runs, trials)) * cumulative[:, -1:]
+        chosen = np.array([np.searchsorted(*pair) for pair in zip(cumulative, draws, strict=True)])
+        candidates = fill_gaps(sample.values[chosen], space)
+        costs = plain.costs(plain.start(candidates.reshape(1, runs * trials, -1)))
+        dense = np.concatenate([costs(s) for s in sample.slabs(costs.slab_width(), DENSE_VALUES)])
+        best = kernels.best_seeds(dense, weights, nearest, odds, threads())
+        seeds[:, unit] = candidates[each, best]
+    return seeds

@@ -1,0 +1,43 @@
+"""A learned inner product: A = det(S)^(1/p) S^-1 minimises trace(A S) where det(A) = 1."""
+
+import numpy as np
+
+from .._training.costs import Model
+from .._types import Floats
+from .quadratic import Quadratic, QuadraticDistance
+
+
+class LearnedMatrix(Quadratic):
+    """The model's weights are the matrices A themselves."""
+
+    def start(self, prototypes: Floats) -> Model:
+        weights = super().start(prototypes).weights
+        return Model(prototypes, (weights > 0)[..., None] * np.eye(weights.shape[2]))
+
+    def gains(self, weights: Floats) -> Floats:
+        return weights
+
+    def variable_weights(self, weights: Floats) -> Floats:
+        return self.variable_gains(weights)
+
+    @property
+    def learns_weights(self) -> bool:
+        return bool(self.space.active.any())
+
+    def solve(self, scatter: Floats, previous: Floats, reached: np.ndarray) -> Floats:
+        # Correlations are well conditioned even where the variables' units are far apart.
+        deviations = np.sqrt(np.diagonal(scatter, axis1=1, axis2=2))
+        outer = deviations[:, :, None] * deviations[:, None]
+        values, vectors = np.linalg.eigh(scatter / outer)
+        values = np.maximum(values, 1e-14)
+        volume = np.exp(np.log(values * deviations**2).mean(axis=1))[:, None, None]
+        inverse = (vectors / values[:, None]) @ vectors.swapaxes(1, 2) / outer
+        used = np.flatnonzero(self.space.active)
+        matrices = np.zeros_like(previous)
+        matrices[:, used[:, None], used] = volume * inverse
+        return matrices
+
+
+class Mahalanobis(QuadraticDistance):
+    objective = LearnedMatrix
+    always_learns = True

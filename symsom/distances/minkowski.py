@@ -1,0 +1,43 @@
+"""The power loss |x - w|^p."""
+
+from dataclasses import dataclass
+from functools import partial
+
+from .._checks import check_number
+from .._encoding import Coding, Loss
+from .._training.objective import Objective
+from .._training.partition import Partition
+from .._types import Floats
+from .absolute import Absolute
+from .base import Distance
+from .searched import SummedLoss
+
+
+class Power(SummedLoss):
+    def locate(self, partition: Partition, means: Floats, previous: Floats) -> Floats:
+        return self.descend(partial(self.sums, partition, slope=True), means)
+
+
+@dataclass(frozen=True)
+class Minkowski(Distance):
+    """The distance |a - a'|^p + |b - b'|^p between intervals, with no root taken.
+
+    Parameters
+    ----------
+    p : float
+        At least 1. With 1 this is ``"cityblock"``, and with 2 ``"euclidean"``.
+    """
+
+    p: float
+
+    def __post_init__(self) -> None:
+        check_number("Minkowski p", self.p, 1)
+
+    @property
+    def coding(self) -> Coding:  # type: ignore[override]
+        loss = {1.0: Loss.ABSOLUTE, 2.0: Loss.SQUARED}.get(self.p, Loss.POWER)
+        return Coding(loss, float(self.p), factors=(2.0, 2.0))
+
+    @property
+    def objective(self) -> type[Objective]:  # type: ignore[override]
+        return {1.0: Absolute, 2.0: Objective}.get(self.p, Power)

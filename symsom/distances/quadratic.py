@@ -1,0 +1,143 @@
+"""What the distances e'Me share, in which a matrix M over the groups replaces the gains.
+
+Summed over both bounds, e'Me is twice its sum over centres and half-widths. So M couples centres
+and numbers with each other, and half-widths with each other. Any other column meets only M's
+diagonal. The diagonal is a separable distance, which the kernels compute; this adds the rest.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import NamedTuple
+
+import numpy as np
+
+from .._encoding import Coding
+from .._encoding.variables import Interval, Number
+from .._kernels import kernels, serial_blas
+from .._training.costs import CostTable, Model
+from .._training.objective import Objective, over_units
+from .._training.partition import Partition
+from .._training.rows import Block
+from .._training.space import Space
+from .._types import Floats
+from .base import Distance
+
+MOST_ENTRIES = 2**25
+
+
+class Pairs(NamedTuple):
+    """The pairs of different columns that M couples, each pair once."""
+
+    first: np.ndarray
+    second: np.ndarray
+
+    def products(self, z: Floats) -> Floats:
+        return z[..., self.first] * z[..., self.second]
+
+
+def _scaled(values: Floats, space: Space) -> Floats:
+    return (values - space.origin) * np.sqrt(space.gains)
+
+
+@dataclass(frozen=True, eq=False)
+class CoupledCosts(CostTable):
+    pairs: Pairs
+    couplings: Floats  # (runs, units or 1, pairs): twice the entries of M
+
+    @cached_property
+    def _expansion(self) -> tuple[Floats, Floats]:
+        """(z - w)'M(z - w) = z'Mz - slopes . z + constants, off the diagonal."""
+        w = _scaled(self.centres, self.space)
+        slopes = np.zeros_like(w)
+        for one, other in self.pairs, self.pairs[::-1]:
+            np.add.at(slopes.T, one, (self.couplings * w[..., other]).T)
+        return slopes, (self.couplings * self.pairs.products(w)).sum(axis=2)
+
+    def __call__(self, block: Block, run: int = 0) -> Floats:
+        slopes, constants = self._expansion
+        z = _scaled(block.values, self.space)
+        with serial_blas():
+            coupled = self.pairs.products(z) @ self.couplings[run].T - z @ slopes[run].T
+        return np.maximum(super().__call__(block, run) + coupled + constants[run], 0)
+
+    def slab_width(self) -> int:
+        return max(super().slab_width(), len(self.pairs.first))
+
+
+class Quadratic(Objective):
+    """Gains and dispersions are (runs, units or 1, groups, groups)."""
+
+    @cached_property
+    def pairs(self) -> Pairs:
+        encoding = self.space.encoding
+        intervals = [span.start for span in encoding.spans_of(Interval)]
+        numbers = [span.start for span in encoding.spans_of(Number)]
+        layers = np.array(sorted(intervals + numbers), int), np.array(intervals, int) + 1
+        pairs = [layer[np.array(np.triu_indices(len(layer), 1))] for layer in layers]
+        return Pairs(*np.concatenate(pairs, axis=1))
+
+    def start(self, prototypes: Floats) -> Model:
+        model = super().start(prototypes)
+        if model.weights.size * len(self.space.lead) > MOST_ENTRIES:
+            raise ValueError(
+                f"this distance would need over {MOST_ENTRIES:,} matrix entries: "
+                "use fewer variables, or scope='global'"
+            )
+        return model
+
+    def variable_gains(self, weights: Floats) -> Floats:
+        return np.diagonal(self.gains(weights), axis1=-2, axis2=-1)
+
+    def costs(self, model: Model) -> CostTable:
+        table = CostTable.of(self.space, model.prototypes, self.variable_gains(model.weights))
+        first, second = (self.space.group[side] for side in self.pairs)
+        couplings = 2 * self.gains(model.weights)[..., first, second]
+        return CoupledCosts(**vars(table), pairs=self.pairs, couplings=couplings)
+
+    def dispersions(self, partition: Partition, prototypes: Floats) -> Floats:
+        """Return the scatter matrices, with epsilon on their diagonals."""
+        space, (first, second) = self.space, self.pairs
+        pool = (lambda values: values) if self.weighting.local else over_units
+        w = _scaled(prototypes, space)
+        sums = partition.moments[..., : len(space.group)] * np.sqrt(space.gains)
+        crossed = sums[..., first] * w[..., second] + w[..., first] * sums[..., second]
+        if "products" not in partition.memo or partition.membership.neighborhood:
+            products = partial(_product_sums, space, self.pairs, self.weighting.local)
+            partition.memo["products"] = partition.sums(products)
+        coupled = partition.memo["products"] + pool(
+            partition.observed * self.pairs.products(w) - crossed
+        )
+        diagonal = pool(super().dispersions(partition, prototypes))
+        scatter = np.zeros((*diagonal.shape, diagonal.shape[2]))
+        np.add.at(scatter.T, (space.group[first], space.group[second]), coupled.T)
+        return scatter + scatter.swapaxes(2, 3) + diagonal[..., None] * np.eye(diagonal.shape[2])
+
+    def weights(self, dispersions: Floats, observed: Floats, previous: Floats) -> Floats:
+        mass = (observed if self.weighting.local else over_units(observed))[..., 0]
+        reached = mass > kernels.unreached
+        used = np.flatnonzero(self.space.active)
+        scatter = dispersions[reached] / mass[reached, None, None]
+        weights = previous.copy()
+        with serial_blas():
+            weights[reached] = self.solve(
+                scatter[:, used[:, None], used], previous[reached], reached
+            )
+        return weights
+
+    def solve(self, scatter: Floats, previous: Floats, reached: np.ndarray) -> Floats:
+        """Return the best weights for a stack of scatters, which cover the active groups."""
+        raise NotImplementedError
+
+
+def _product_sums(
+    space: Space, pairs: Pairs, local: bool, run: int, values: Floats, shares: Floats
+) -> Floats:
+    with serial_blas():
+        shares = shares if local else shares.sum(axis=1, keepdims=True)
+        return shares.T @ pairs.products(_scaled(values, space))
+
+
+class QuadraticDistance(Distance):
+    # Leaving a variable out of e'Me does not give the distance over the others.
+    coding = Coding(centred=True, factors=(2.0, 2.0), takes_gaps=False)
+    least_reg = 1e-8
