@@ -1,0 +1,5 @@
+"""A fitted estimator, described in text."""
+
+
+class SummaryMixin:
+    pass

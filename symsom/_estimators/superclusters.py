@@ -1,0 +1,5 @@
+"""Merge a map's cells into a few groups."""
+
+
+class SuperclusterMixin:
+    pass
