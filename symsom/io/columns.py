@@ -16,6 +16,12 @@ def text_column(cells: Any) -> pd.Series:
     return pd.Series(np.where(pd.isna(cells), np.nan, cells))
 
 
+def tabulate(cells: Sequence[dict[str, float]]) -> tuple[np.ndarray, list[str]]:
+    """Spread each cell's weights over the categories of all cells."""
+    table = pd.DataFrame(cells, index=range(len(cells)), dtype=float).fillna(0)
+    return table.to_numpy(), list(table.columns)
+
+
 def set_column(
     members: np.ndarray, categories: Sequence[str], rows: pd.Index, variable: Hashable
 ) -> pd.Series | ModalArray:

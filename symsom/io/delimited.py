@@ -4,9 +4,9 @@ import csv
 import io
 import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from itertools import islice
+from itertools import islice, takewhile
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +16,7 @@ from symsom.table.numerals import EXACT_FLOATS, MISSING, ambiguous_mark, find_de
 
 from .header import find_header
 from .options import Options
+from .rsda import marker
 from .text import BOOLEANS
 
 _HEAD_ROWS = 200
@@ -24,7 +25,7 @@ _PLAIN_NUMBER = {
     mark: re.compile(rf"[+-]?(?!0\d)(?=[{mark}]?\d)\d*+[{mark}]?\d*+(?:e[+-]?\d+)?", re.I | re.A)
     for mark in ".,"
 }
-_QUOTED_OR_BRACKETED = re.compile(r'"[^"]*"|(\[[^][")\n]*[])]|\{[^{}"\n]*\})')
+_QUOTED_OR_BRACKETED = re.compile(r'"[^"]*"|(\[[-+\d.eE ]++[,;:][-+\d.eE ]++[])])')
 csv.field_size_limit(max(csv.field_size_limit(), 2**24))  # a histogram can be a long cell
 
 
@@ -49,77 +50,105 @@ def read_grid(data: bytes, options: Options, keep_text: frozenset[str]) -> Grid:
         data = data.replace(b"\r", b"\n")
     start = data[: 2**20].decode(errors="ignore")
     delimiter = options.delimiter or _sniff(start)
-    if any(delimiter in cell for cell in _QUOTED_OR_BRACKETED.findall(start[: 2**16])):
+    if any(delimiter in cell for cell in _QUOTED_OR_BRACKETED.findall(start)):
+        # Typed by hand, an interval often lacks the quotes that its delimiter calls for.
         quoted = _QUOTED_OR_BRACKETED.sub(lambda m: f'"{m[1]}"' if m[1] else m[0], data.decode())
-        data = quoted.encode() if delimiter in ", " else data
+        data = quoted.encode()
+    names, head = _head(data, delimiter, options)
+    width = len(names or head[0].cells)
+    _check_widths(head, width)
+
+    samples = {
+        k: [text for record in head if (text := plain(record.cells[k])) not in MISSING]
+        for k in range(width)
+        if not names or names[k].strip().casefold() not in keep_text
+    }
+    # Semicolons come from places where 1.234 is often a thousand and more. RSDA's are no sign.
+    wary = delimiter == ";" and not any(map(marker, names or ()))
+    usual = options.decimal or _usual_mark([t for texts in samples.values() for t in texts], wary)
+    mark = usual or "."
+    numeric = {
+        k
+        for k, texts in samples.items()
+        if mark != delimiter
+        and (all(map(_PLAIN_NUMBER[mark].fullmatch, texts)) or set(texts) <= BOOLEANS)
+    }
+    frame = _parse(data, delimiter, head, width, numeric, mark)
+    if strays := {k for k in numeric if frame[k].dtype.kind not in "biuf"}:
+        frame = _parse(data, delimiter, head, width, numeric - strays, mark)
+    # pandas pads a short line in silence. Counting delimiters is a quick way to rule those out.
+    if frame.iloc[:, width:].notna().any(axis=None) or (
+        frame[width - 1].isna().any()
+        and _delimiter_count(data[head[0].start :], delimiter) != frame.size - len(frame)
+    ):
+        _check_widths(_records(data, delimiter, head[0]), width)
+    columns = _without_blank_rows([frame[k].to_numpy() for k in range(width)])
+    if not len(columns[0]):
+        raise ValueError("the file has no values below its header")
+    return Grid(names, columns, delimiter, usual)
+
+
+def _head(data: bytes, delimiter: str, options: Options) -> tuple[list[str] | None, list[_Record]]:
+    """Return the column names and the first records below them."""
     records = (r for r in _records(data, delimiter) if r.line >= (options.header or 1))
     head = list(islice(records, _HEAD_ROWS))
     if not head:
         raise ValueError("the file is empty")
     first, names = find_header([record.cells for record in head], options)
-    head = head[first:]
-    if not head:
+    if first == len(head):
         raise ValueError("the file has no rows below its header")
-    width = len(names or head[0].cells)
-    _check_widths(iter(head), width)
-    size = max(width, *(len(record.cells) for record in head))
-    samples = [
-        [text for r in head if k < len(r.cells) and (text := plain(r.cells[k])) not in MISSING]
-        for k in range(width)
-    ]
-    titles = [name.strip().casefold() for name in names or [""] * width]
-    free = [k for k in range(width) if titles[k] not in keep_text]
-    usual = options.decimal or _usual_mark([t for k in free for t in samples[k]], delimiter)
-    mark = "," if usual == "," != delimiter else "."
-    number = _PLAIN_NUMBER[mark if usual in (None, mark) else ","].fullmatch
-    numeric = {k for k in free if all(map(number, samples[k])) or set(samples[k]) <= BOOLEANS}
-    if usual == "," == delimiter:
-        numeric = set()
+    return names, head[first:]
 
-    def parse() -> pd.DataFrame:
-        stream = io.BytesIO(data)
-        stream.seek(head[0].start)
+
+def _parse(
+    data: bytes, delimiter: str, head: list[_Record], width: int, numeric: set[int], mark: str
+) -> pd.DataFrame:
+    fields = range(max(len(record.cells) for record in head))
+    stream = io.BytesIO(data)
+    stream.seek(head[0].start)
+    try:
         with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
             return pd.read_csv(
                 stream,
                 sep=r"\s+" if delimiter == " " else delimiter,
-                names=range(size),
-                dtype={k: object for k in range(size) if k not in numeric},
-                na_values={k: MISSING if k in numeric else [""] for k in range(size)},
+                names=fields,
+                dtype={k: object for k in fields if k not in numeric},
+                na_values={k: MISSING if k in numeric else [""] for k in fields},
                 keep_default_na=False,
                 skipinitialspace=True,
-                decimal=mark,
+                decimal=mark if numeric else ".",
                 **EXACT_FLOATS,
             )
-
-    try:
-        frame = parse()
-        if strays := {k for k in numeric if frame[k].dtype.kind not in "biuf"}:
-            numeric -= strays
-            frame = parse()
-    except pd.errors.ParserError as error:
+    except (pd.errors.ParserError, OverflowError) as error:
+        if "EOF inside string" in str(error):
+            raise ValueError("a quotation mark is not closed") from None
         _check_widths(_records(data, delimiter, head[0]), width)
-        problem = "a quotation mark is not closed" if "EOF" in str(error) else str(error).strip()
-        raise ValueError(problem) from None
-    # pandas pads a short line in silence. Counting delimiters is a quick way to rule those out.
-    if frame[width - 1].isna().any() or size > width:
-        fields = data.count(delimiter.encode(), head[0].start)
-        if size > width or fields != len(frame) * (size - 1) or b'"' in data:
-            _check_widths(_records(data, delimiter, head[0]), width)
-    columns = _without_blank_rows([frame[k].to_numpy() for k in range(width)])
-    return Grid(names, columns, delimiter, usual)
+        raise ValueError(f"the lines differ in length: {str(error).strip()}") from None
+
+
+def _delimiter_count(data: bytes, delimiter: str) -> int:
+    """Count the delimiters outside quotation marks."""
+    others = bytes(set(range(256)) - {ord(delimiter), ord('"')})
+    marks = np.frombuffer(data.translate(None, others), np.uint8)
+    quotes = marks == ord('"')
+    return int(np.count_nonzero(~(quotes | np.logical_xor.accumulate(quotes))))
 
 
 def _sniff(text: str) -> str:
     # Quoted text and titles say nothing of the delimiter: judge by the lines richest in numbers.
-    lines = re.sub(" +", " ", _QUOTED_OR_BRACKETED.sub("0", text).replace("'", "")).splitlines()
-    lines = [line.strip(' "') for line in lines[:_HEAD_ROWS] if line.strip(_DELIMITERS)]
-    lines.sort(key=lambda line: len(re.findall(r"\d[\d.]*", line)), reverse=True)
+    masked = re.sub(r" +", " ", re.sub("['\"]", "", _QUOTED_OR_BRACKETED.sub("0", text)))
+    lines = [line.strip(" ") for line in masked.splitlines() if line.strip(_DELIMITERS)]
+    lines = lines[:_HEAD_ROWS]
+    richest = sorted(lines, key=lambda line: -len(re.findall(r"\d[\d.]*", line)))
+
+    def reach(mark: str) -> int:  # unlike a decimal comma, a delimiter reaches up to the header
+        return 0 if mark == " " else len(list(takewhile(lambda line: mark in line, lines[::-1])))
+
     sniffer = csv.Sniffer()
-    sniffer.preferred = list(_DELIMITERS)
-    with suppress(csv.Error):
-        sample = "\n".join(lines[: min(5, (len(lines) + 1) // 2)]).replace('"', "")
-        return sniffer.sniff(sample, _DELIMITERS).delimiter
+    sniffer.preferred = sorted(_DELIMITERS, key=reach, reverse=True)
+    for count in (min(5, (len(lines) + 1) // 2), 1):
+        with suppress(csv.Error):
+            return sniffer.sniff("\n".join(richest[:count]), _DELIMITERS).delimiter
     return ","
 
 
@@ -145,7 +174,7 @@ def _records(data: bytes, delimiter: str, first: _Record | None = None) -> Itera
         raise ValueError(f"line {place[0]}: {error}") from None
 
 
-def _check_widths(records: Iterator[_Record], width: int) -> None:
+def _check_widths(records: Iterable[_Record], width: int) -> None:
     for line, _, cells in records:
         if len(cells) < width or any(map(str.strip, cells[width:])):
             raise ValueError(
@@ -154,10 +183,9 @@ def _check_widths(records: Iterator[_Record], width: int) -> None:
             )
 
 
-def _usual_mark(texts: list[str], delimiter: str) -> str | None:
+def _usual_mark(texts: list[str], wary: bool) -> str | None:
     mark = find_decimal(texts)
-    # Semicolons come from places where 1.234 is often a thousand and more.
-    if mark is None and delimiter == ";":
+    if mark is None and wary:
         dotted = [text for text in texts if "." in text and _PLAIN_NUMBER["."].fullmatch(text)]
         if dotted and find_decimal(dotted) is None:
             raise ValueError(ambiguous_mark(dotted[0]))

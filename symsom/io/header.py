@@ -73,10 +73,11 @@ def _first_data_row(rows: list[list[str]]) -> int | None:
 
 
 def _header_position(rows: list[list[str]]) -> int | None:
-    marked = [k for k, row in enumerate(rows[:20]) if any(map(marker, row))]
-    if marked:
-        return marked[0]
     spans, first = _spans(rows), _first_data_row(rows)
+    # RSDA's header may hold numbers, but it is the first row with markers.
+    marked = next((k for k, row in enumerate(rows) if any(map(marker, row))), None)
+    if marked is not None and all(span < spans[marked] for span in spans[:marked]):
+        return marked
     if first is None:
         return spans.index(max(spans))
     above = [k for k in range(first) if 2 * spans[k] > spans[first] or not max(spans)]

@@ -11,7 +11,7 @@ from symsom.table._cells import cell_error
 from symsom.table.bounds import Bounds, Columns, Inverted, assemble
 from symsom.table.symbolic import as_symbolic
 
-from .columns import set_column, text_column, unnamed_rows
+from .columns import set_column, tabulate, text_column, unnamed_rows
 from .options import Options
 from .r_objects import RObject, read_objects
 from .rsda import rsda_columns
@@ -142,12 +142,10 @@ def _column(column: RObject, rows: pd.Index, name: str) -> Any:
     if column.is_a("symbolic_modal"):
         pairs = [_elements(cell, "var", "prop") for cell in cells]
         shares = [dict(zip(*pair, strict=True)) for pair in pairs]
-        table = pd.DataFrame(shares, index=range(len(rows)), dtype=float).fillna(0)
-        return ModalArray.from_shares(table, table.columns, rows=rows, variable=name)
+        return ModalArray.from_shares(*tabulate(shares), rows=rows, variable=name)
     if column.is_a("symbolic_set"):
-        sets = [{member: 1 for member in _strings(cell) if member is not None} for cell in cells]
-        table = pd.DataFrame(sets, index=range(len(rows)), dtype=float).fillna(0)
-        return set_column(table.to_numpy(), list(table.columns), rows, name)
+        sets = [{member: 1.0 for member in _strings(cell) if member is not None} for cell in cells]
+        return set_column(*tabulate(sets), rows, name)
     raise ValueError(f"variable {name!r} is a list of something other than symbolic values")
 
 

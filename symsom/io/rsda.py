@@ -1,7 +1,7 @@
 """RSDA's layout: each variable is a run of columns that a marker such as $I opens."""
 
-import re
 from collections.abc import Hashable, Iterator, Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -14,16 +14,16 @@ from symsom.table.notation import parse_intervals, sample, split_interval
 from symsom.table.numerals import is_number, plain, to_numbers
 from symsom.table.pairing import find_pairs
 
-from .columns import distinct, set_column, text_column
-from .text import protect, restore, restore_all
+from .columns import distinct, set_column, tabulate, text_column
+from .text import MARKER, protect, restore, restore_all
 
 MAX_CATEGORIES = 2000
 
 
 def marker(cell: object) -> str | None:
-    """Return the letter of a marker; R numbers repeated column names, as in $I.1."""
-    match = re.fullmatch(r"\$([CIHMS])(?:\.\d+)?", plain(cell).upper())
-    return match[1] if match else None
+    """Return the letter of a marker, or None for any other cell."""
+    match = MARKER.fullmatch(plain(cell))
+    return match[1].upper() if match else None
 
 
 def rsda_columns(
@@ -34,67 +34,69 @@ def rsda_columns(
     usual: str | None = None,
 ) -> Columns:
     """Gather the columns of a file, less its row names, into variables."""
-
-    def numbers(position: int, variable: str) -> np.ndarray:
-        def refuse(row: int, problem: str) -> ValueError:
-            return cell_error(row, rows, variable, problem)
-
-        return to_numbers(cells[position], refuse, decimal, usual)
-
     starts = [position for position, name in enumerate(names) if marker(name)]
     if starts[:1] != [0]:
         raise ValueError(f"in an RSDA file, column {names[0]!r} must follow a marker such as $C")
-    variables, columns = [], []
-    for start, stop in zip(starts, [*starts[1:], len(names)], strict=True):
-        kind, run = marker(names[start]), range(start + 1, stop)
-        if not run or len(run) != {"C": 1, "I": 2}.get(kind or "", len(run)):
-            raise ValueError(
-                f"the marker ${kind} is followed by the columns {names[start + 1 : stop]}"
-            )
-        pair = find_pairs(tuple(names[start + 1 : stop])) if kind == "I" else ()
-        variable = restore(pair[0].variable if pair else names[run[0]])
-        for found in pd.unique(cells[start]):
-            if marker(found) != kind:
-                row = [str(cell) for cell in cells[start]].index(str(found))
-                raise cell_error(row, rows, variable, f"the marker ${kind} is missing")
-        column: Any
-        if kind == "C":
-            column = numbers(run[0], variable)
-        elif kind == "I":
-            column = Bounds(*(numbers(position, variable) for position in run))
-        else:
-            counts = numbers(run[0], variable)
-            if (wrong := (counts != len(run) - 1) & ~np.isnan(counts)).any():
-                problem = f"the count after ${kind} must be {len(run) - 1}, as in the header"
-                raise cell_error(int(wrong.argmax()), rows, variable, problem)
-            if kind == "S" and not all(is_number(t) for k in run[1:] for t in sample(cells[k])):
-                column = _listed_sets([cells[k] for k in run[1:]], rows, variable)
-            else:
-                weights = np.array([numbers(k, variable) for k in run[1:]]).reshape(-1, len(rows)).T
-                column = _weighted(kind, weights, [names[k] for k in run[1:]], rows, variable)
-        variables.append(variable)
-        columns.append(column)
-    return list(zip(distinct(variables), columns, strict=True))
+    columns = [
+        column
+        for start, stop in pairwise([*starts, len(names)])
+        for column in _run(names[start:stop], cells[start:stop], rows, decimal, usual)
+    ]
+    titles, values = zip(*columns, strict=True)
+    return list(zip(distinct(titles), values, strict=True))
 
 
-def _listed_sets(cells: list[np.ndarray], rows: pd.Index, variable: str) -> Any:
+def _run(
+    names: Sequence[str],
+    cells: Sequence[np.ndarray],
+    rows: pd.Index,
+    decimal: str | None,
+    usual: str | None,
+) -> Iterator[tuple[str, Any]]:
+    """Yield the variable that a marker opens, and any columns of remarks after it."""
+    kind = marker(names[0])
+    size = {"$C": 2, "$I": 3}.get(f"${kind}", len(names))
+    remarks = range(size, len(names))
+    if len(names) < max(size, 2) or any(is_number(t) for k in remarks for t in sample(cells[k])):
+        raise ValueError(f"the marker ${kind} does not fit the columns {names[1:]} that follow it")
+    pair = find_pairs(tuple(names[1:3])) if kind == "I" else ()
+    variable = restore(pair[0].variable if pair else names[1])
+
+    def refuse(row: int, problem: str) -> ValueError:
+        return cell_error(row, rows, variable, problem)
+
+    def numbers(columns: Sequence[np.ndarray]) -> np.ndarray:
+        converted = [to_numbers(column, refuse, decimal, usual) for column in columns]
+        return np.array(converted).reshape(len(columns), len(rows))
+
+    codes, markers = pd.factorize(cells[0], use_na_sentinel=False)
+    if (wrong := np.array([marker(found) != kind for found in markers])[codes]).any():
+        raise refuse(int(wrong.argmax()), f"the marker ${kind} is missing")
+    if kind == "C":
+        yield variable, numbers(cells[1:2])[0]
+    elif kind == "I":
+        yield variable, Bounds(*numbers(cells[1:3]))
+    elif (wrong := np.abs(numbers(cells[1:2])[0] - (size - 2)) > 0).any():
+        raise refuse(int(wrong.argmax()), f"the count must be {size - 2}, as in the header")
+    elif kind == "S" and not all(is_number(t) for column in cells[2:] for t in sample(column)):
+        yield variable, _listed_sets(cells[2:], rows, variable)
+    else:
+        yield variable, _weighted(kind, numbers(cells[2:]).T, names[2:], rows, variable)
+    for k in remarks:
+        yield restore(names[k]), text_column(restore_all(cells[k]))
+
+
+def _listed_sets(cells: Sequence[np.ndarray], rows: pd.Index, variable: str) -> Any:
     """Early versions of RSDA list a set's members, where later ones have a 0 or 1 for each."""
-    listed = np.column_stack(
-        [
-            restore_all(text_column(c).astype(object).to_numpy())
-            if c.dtype.kind in "OU"
-            else c.astype(str)
-            for c in cells
-        ]
-    )
-    codes, categories = pd.factorize(listed.ravel())
-    members = np.zeros((len(rows), len(categories) + 1))  # the last column takes the blanks
-    members[np.arange(len(rows)).repeat(len(cells)), codes] = 1
-    return set_column(members[:, :-1], list(categories), rows, variable)
+    sets = [
+        {plain(member).removesuffix(".0"): 1.0 for member in row if not pd.isna(member)}
+        for row in zip(*cells, strict=True)
+    ]
+    return set_column(*tabulate(sets), rows, variable)
 
 
 def _weighted(
-    kind: str | None, weights: np.ndarray, labels: list[str], rows: pd.Index, variable: str
+    kind: str | None, weights: np.ndarray, labels: Sequence[str], rows: pd.Index, variable: str
 ) -> Any:
     if kind == "H" and all(any(split_interval(plain(label)) or ()) for label in labels):
         bins = parse_intervals(labels, lambda _, text: ValueError(f"variable {variable!r}: {text}"))

@@ -16,10 +16,10 @@ from symsom.table.symbolic import as_symbolic
 from .columns import text_column, unnamed_rows
 from .delimited import Grid, read_grid
 from .header import CLASS_NAMES, FIRST_COLUMN_ROW_NAMES, ROW_NAME_SUFFIX, ROW_NAMES
-from .long_form import find_roles, from_long_form
+from .long_form import from_long_form, long_form_key
 from .options import Options
 from .rsda import marker, rsda_columns
-from .text import BOOLEANS, restore, restore_all
+from .text import BOOLEANS, restore, restore_all, tidy
 
 _TOTAL = re.compile(r"(grand )?totals?:?|sum", re.IGNORECASE)
 _CODE = re.compile(r"0\d+")  # 00060 is an identifier, not a quantity
@@ -30,15 +30,11 @@ def read_sheet(data: bytes, options: Options) -> pd.DataFrame:
     """Read UTF-8 text in any of the delimited layouts."""
     wanted = frozenset(name.casefold() for name in options.text)
     grid = read_grid(data, options, ROW_NAMES | CLASS_NAMES | wanted)
-    titles = grid.names or [f"V{k + 1}" for k in range(len(grid.columns))]
-    kept = [k for k, title in enumerate(titles) if title.strip() or pd.notna(grid.columns[k]).any()]
-    names = [titles[k] if titles[k].startswith("'") else restore(titles[k]) for k in kept]
-    columns = [grid.columns[k] for k in kept]
+    names, columns = _used_columns(grid)
     if unknown := wanted - {name.casefold() for name in names}:
         raise ValueError(f"text={sorted(unknown)} names no column of the file")
-
-    long_form = find_roles(names)
-    position = long_form["name"] if long_form else _row_name_position(names, columns, wanted)
+    key = long_form_key(names)
+    position = _row_name_position(names, columns, wanted, key)
     if position is None:
         rows = unnamed_rows(len(columns[0]))
     else:
@@ -46,38 +42,36 @@ def read_sheet(data: bytes, options: Options) -> pd.DataFrame:
     if any(map(marker, names)):
         variables = rsda_columns(names, columns, rows, options.decimal, grid.usual)
         return assemble(variables, rows, options.inverted)
-    if "" in names:
-        raise ValueError(
-            f"column {kept[names.index('') + (position is not None)] + 1} has no name. Name it, or "
-            "pass the line of the header as header="
-        )
 
     columns = _typed(names, columns, rows, grid, options)
     if _ends_with_totals(columns, rows):
         columns, rows = [column[:-1] for column in columns], rows[:-1]
     if grid.names is None:
         names = _headerless_names(columns)
+    # Text stays in Python objects until its cells are parsed.
     series = [pd.Series(column, dtype=column.dtype, copy=False) for column in columns]
     frame = pd.DataFrame(dict(enumerate(series)), copy=False)
     frame.index, frame.columns = rows, pd.Index(names)
-    if long_form:
-        variable = names[long_form["variable"] - (long_form["variable"] > long_form["name"])]
-        frame[variable] = (
-            restore_all(frame[variable].to_numpy(object).astype(object))
-            if frame[variable].dtype.kind == "O"
-            else frame[variable]
+    if key is not None and (histograms := from_long_form(_finished(frame))) is not None:
+        return histograms
+    return _finished(as_symbolic(frame, inverted=options.inverted, decimal=options.decimal))
+
+
+def _used_columns(grid: Grid) -> tuple[list[str], list[np.ndarray]]:
+    """Return the names and the columns, less those that have neither name nor values."""
+    titles = grid.names or [f"V{k + 1}" for k in range(len(grid.columns))]
+    used = [k for k, title in enumerate(titles) if title.strip() or pd.notna(grid.columns[k]).any()]
+    if unnamed := [k for k in used[1:] if not titles[k].strip()]:
+        raise ValueError(
+            f"column {unnamed[0] + 1} has no name. Name it, or pass the header's line as header="
         )
-        return from_long_form(frame)
-    frame = as_symbolic(frame, inverted=options.inverted, decimal=options.decimal)
-    return assemble(
-        [(restore(name), _finished(name, column)) for name, column in frame.items()],
-        rows,
-        options.inverted,
-    )
+    # A protected name is restored last, so that it has no special meaning until then.
+    names = [titles[k] if titles[k].startswith("'") else tidy(titles[k]) for k in used]
+    return names, [grid.columns[k] for k in used]
 
 
 def _row_name_position(
-    names: list[str], columns: list[np.ndarray], wanted: frozenset[str]
+    names: list[str], columns: list[np.ndarray], wanted: frozenset[str], key: int | None
 ) -> int | None:
     titles = [name.casefold() for name in names]
     if len(names) < 2 or marker(names[0]):
@@ -89,6 +83,8 @@ def _row_name_position(
     for position, title in enumerate(titles):
         if title in ROW_NAMES:
             return position
+    if key is not None:
+        return key
     if titles[0] in CLASS_NAMES | wanted or any(
         0 in pair[1:3] for pair in find_pairs(tuple(names))
     ):
@@ -105,6 +101,8 @@ def _row_name_position(
 
 def _row_names(cells: np.ndarray, title: str) -> pd.Index:
     name = restore(title.removesuffix(ROW_NAME_SUFFIX))
+    if pd.isna(cells[0]) and pd.isna(cells).all():
+        return unnamed_rows(len(cells))
     if cells.dtype.kind == "O":
         whole = all(isinstance(cell, str) and _INTEGER.fullmatch(cell) for cell in cells)
         cells = cells.astype(np.int64) if whole else restore_all(cells)
@@ -190,7 +188,12 @@ def _headerless_names(columns: list[np.ndarray]) -> list[str]:
     return names
 
 
-def _finished(name: str, column: pd.Series) -> Any:
+def _finished(frame: pd.DataFrame) -> pd.DataFrame:
+    columns = [(restore(name), _finished_column(name, column)) for name, column in frame.items()]
+    return assemble(columns, frame.index, "raise")
+
+
+def _finished_column(name: str, column: pd.Series) -> Any:
     if name.casefold() in CLASS_NAMES and column.dtype.kind in "iuf":
         return text_column(column.astype(np.int64).astype(str))
     if column.dtype != object:

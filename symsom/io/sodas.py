@@ -12,6 +12,7 @@ from symsom.table.bounds import Bounds, Inverted, assemble
 from symsom.table.numerals import to_numbers
 
 from .columns import distinct, set_column, text_column
+from .text import tidy
 
 # A cell is None, a number, (lower, upper), or a list of (category number, weight), all as text.
 Cell = None | str | tuple[str, str] | list[tuple[str, str]]
@@ -31,8 +32,8 @@ def sodas_table(
     for individual, row in zip(individuals, matrix, strict=True):
         if len(row) != len(variables):
             raise ValueError(f"row {individual!r} has {len(row)} cells, not {len(variables)}")
-    rows = pd.Index(individuals)
-    names = distinct([variable.label for variable in variables])
+    rows = pd.Index([tidy(name) for name in individuals])
+    names = distinct([tidy(variable.label) for variable in variables])
     columns = [
         (name, _column([row[k] for row in matrix], variables[k], rows, name))
         for k, name in enumerate(names)
@@ -72,7 +73,7 @@ def _column(cells: list[Cell], variable: Variable, rows: pd.Index, name: str) ->
         for entry in ([(cell, "1")] if isinstance(cell, str) else cell or ())
     ]
     owners, codes, weights = ([entry[k] for entry in entries] for k in range(3))
-    chosen, categories = numbers(codes, owners), distinct(variable.categories)
+    chosen, categories = numbers(codes, owners), distinct([tidy(c) for c in variable.categories])
     if (bad := ~np.isin(chosen, np.arange(1, len(categories) + 1))).any():
         k = int(bad.argmax())
         raise cell_error(owners[k], rows, name, f"there is no category number {codes[k]}")

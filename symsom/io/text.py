@@ -1,5 +1,6 @@
 """Keep text as text in delimited files: an apostrophe protects what would be read otherwise."""
 
+import re
 import unicodedata
 
 import numpy as np
@@ -7,12 +8,14 @@ import numpy as np
 from symsom.table.notation import is_bare_intervals, is_symbolic
 from symsom.table.numerals import MISSING, is_number, plain
 
+# What opens a variable in RSDA's layout. R numbers repeated column names, as in $I.1.
+MARKER = re.compile(r"\$([CIHMS])(?:\.\d+)?", re.IGNORECASE | re.ASCII)
 BOOLEANS = frozenset(
     spell(word) for word in ("True", "False") for spell in (str, str.lower, str.upper)
 )
 
 
-def _tidy(text: str) -> str:
+def tidy(text: str) -> str:
     """Remove the differences that do not show: outer spaces, and how accents are stored."""
     return unicodedata.normalize("NFC", text).replace("\xa0", " ").strip()
 
@@ -23,7 +26,8 @@ def _at_risk(text: str) -> bool:
     simple = plain(text)
     return (
         simple[:1] in "=+-@"
-        or text != _tidy(text)
+        or MARKER.fullmatch(simple) is not None
+        or text != tidy(text)
         or simple in MISSING
         or simple in BOOLEANS
         or is_number(simple)
@@ -38,7 +42,7 @@ def protect(text: str) -> str:
 
 def restore(text: str) -> str:
     """Undo `protect`, or tidy text that was not protected."""
-    return text[1:] if text.startswith("'") and _at_risk(text[1:]) else _tidy(text)
+    return text[1:] if text.startswith("'") and _at_risk(text[1:]) else tidy(text)
 
 
 def restore_all(cells: np.ndarray) -> np.ndarray:

@@ -1,5 +1,6 @@
 """Write a symbolic table as CSV, RSDA's CSV or Parquet."""
 
+import csv
 import json
 import os
 import re
@@ -65,7 +66,8 @@ def write_table(
             header=list(titles),
             index=False,
             sep=";" if chosen == "rsda" else "\t" if suffix == ".tsv" else ",",
-            lineterminator="\r\n",  # with this, a carriage return in a cell is quoted
+            quoting=csv.QUOTE_NONNUMERIC,
+            lineterminator="\n",
             compression=None,
         )
 
@@ -75,7 +77,7 @@ def _row_names(index: pd.Index, layout: str) -> tuple[str, Any]:
         raise ValueError("the index has several levels: make it flat, or write Parquet")
     title = "" if index.name is None else protect(str(index.name))
     recognised = title.casefold() in ROW_NAMES or (
-        index.is_unique and title.casefold() in FIRST_COLUMN_ROW_NAMES
+        index.is_unique and not index.hasnans and title.casefold() in FIRST_COLUMN_ROW_NAMES
     )
     if title and layout == "csv" and not recognised:
         title += ROW_NAME_SUFFIX
