@@ -7,7 +7,8 @@ import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import islice, takewhile
-from typing import NamedTuple
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -17,14 +18,17 @@ from symsom.table.numerals import EXACT_FLOATS, MISSING, ambiguous_mark, find_de
 from .header import find_header
 from .options import Options
 from .rsda import marker
+from .source import Source, blocks, open_source, read
 from .text import BOOLEANS
 
-_HEAD_ROWS = 200
+# How much of a file is studied for its header and the kinds of its columns.
+_HEAD_ROWS, _HEAD_CELLS = 100, 2000
 _DELIMITERS = "\t;|, "
 _PLAIN_NUMBER = {
     mark: re.compile(rf"[+-]?(?!0\d)(?=[{mark}]?\d)\d*+[{mark}]?\d*+(?:e[+-]?\d+)?", re.I | re.A)
     for mark in ".,"
 }
+_WORD = re.compile(r"[^-+\d.,\s]")
 _QUOTED_OR_BRACKETED = re.compile(r'"[^"]*"|(\[[-+\d.eE ]++[,;:][-+\d.eE ]++[])])')
 csv.field_size_limit(max(csv.field_size_limit(), 2**24))  # a histogram can be a long cell
 
@@ -33,7 +37,7 @@ class Grid(NamedTuple):
     """The columns of a file: arrays of numbers where that is plain, and of raw text otherwise."""
 
     names: list[str] | None
-    columns: list[np.ndarray]
+    columns: list[Any]
     delimiter: str
     usual: str | None  # the decimal mark that the first rows show
 
@@ -44,17 +48,19 @@ class _Record(NamedTuple):
     cells: list[str]
 
 
-def read_grid(data: bytes, options: Options, keep_text: frozenset[str]) -> Grid:
+def read_grid(source: Source, options: Options, keep_text: frozenset[str]) -> Grid:
     """Split UTF-8 text. Columns whose case-folded name is in `keep_text` are not converted."""
-    if b"\n" not in data:
-        data = data.replace(b"\r", b"\n")
-    start = data[: 2**20].decode(errors="ignore")
+    start = read(source, 2**18).decode(errors="ignore")
+    if "\n" not in start and "\r" in start:
+        source = read(source).replace(b"\r", b"\n")
     delimiter = options.delimiter or _sniff(start)
     if any(delimiter in cell for cell in _QUOTED_OR_BRACKETED.findall(start)):
         # Typed by hand, an interval often lacks the quotes that its delimiter calls for.
-        quoted = _QUOTED_OR_BRACKETED.sub(lambda m: f'"{m[1]}"' if m[1] else m[0], data.decode())
-        data = quoted.encode()
-    names, head = _head(data, delimiter, options)
+        quoted = _QUOTED_OR_BRACKETED.sub(
+            lambda m: f'"{m[1]}"' if m[1] else m[0], read(source).decode()
+        )
+        source = quoted.encode()
+    names, head = _head(source, delimiter, options)
     width = len(names or head[0].cells)
     _check_widths(head, width)
 
@@ -73,25 +79,40 @@ def read_grid(data: bytes, options: Options, keep_text: frozenset[str]) -> Grid:
         if mark != delimiter
         and (all(map(_PLAIN_NUMBER[mark].fullmatch, texts)) or set(texts) <= BOOLEANS)
     }
-    frame = _parse(data, delimiter, head, width, numeric, mark)
-    if strays := {k for k in numeric if frame[k].dtype.kind not in "biuf"}:
-        frame = _parse(data, delimiter, head, width, numeric - strays, mark)
+    # pandas is far quicker at inferring text than at being told, so it is told only where it errs.
+    wordy = {
+        k for k in range(width) if any(map(_WORD.search, (r.cells[k] for r in head)))
+    } - numeric
+    told = set(range(width)) - numeric - wordy
+    frame = _parse(source, delimiter, head, width, numeric, told, mark)
+    strays = {k for k in numeric if frame[k].dtype.kind not in "biuf"}
+    strays |= {k for k in wordy if pd.api.types.infer_dtype(frame[k]) != "string"}
+    if strays:
+        frame = _parse(source, delimiter, head, width, numeric - strays, told | strays, mark)
     # pandas pads a short line in silence. Counting delimiters is a quick way to rule those out.
     if frame.iloc[:, width:].notna().any(axis=None) or (
         frame[width - 1].isna().any()
-        and _delimiter_count(data[head[0].start :], delimiter) != frame.size - len(frame)
+        and _delimiter_count(source, delimiter, head[0].start) != frame.size - len(frame)
     ):
-        _check_widths(_records(data, delimiter, head[0]), width)
-    columns = _without_blank_rows([frame[k].to_numpy() for k in range(width)])
+        _check_widths(_records(source, delimiter, head[0]), width)
+    columns = _without_blank_rows([_values(frame[k]) for k in range(width)])
     if not len(columns[0]):
         raise ValueError("the file has no values below its header")
     return Grid(names, columns, delimiter, usual)
 
 
-def _head(data: bytes, delimiter: str, options: Options) -> tuple[list[str] | None, list[_Record]]:
+def _values(column: pd.Series) -> Any:
+    """Return the column's own array, which unlike `values` may be written to."""
+    return np.asarray(column.array) if isinstance(column.dtype, np.dtype) else column.array
+
+
+def _head(
+    source: Source, delimiter: str, options: Options
+) -> tuple[list[str] | None, list[_Record]]:
     """Return the column names and the first records below them."""
-    records = (r for r in _records(data, delimiter) if r.line >= (options.header or 1))
-    head = list(islice(records, _HEAD_ROWS))
+    records = (r for r in _records(source, delimiter) if r.line >= (options.header or 1))
+    head = list(islice(records, 20))
+    head += islice(records, min(_HEAD_ROWS, _HEAD_CELLS // len(head[-1].cells)) if head else 0)
     if not head:
         raise ValueError("the file is empty")
     first, names = find_header([record.cells for record in head], options)
@@ -101,18 +122,30 @@ def _head(data: bytes, delimiter: str, options: Options) -> tuple[list[str] | No
 
 
 def _parse(
-    data: bytes, delimiter: str, head: list[_Record], width: int, numeric: set[int], mark: str
+    source: Source,
+    delimiter: str,
+    head: list[_Record],
+    width: int,
+    numeric: set[int],
+    told: set[int],
+    mark: str,
 ) -> pd.DataFrame:
     fields = range(max(len(record.cells) for record in head))
-    stream = io.BytesIO(data)
-    stream.seek(head[0].start)
+    # pandas reads a path on several threads, but counts the lines to skip in its own way.
+    by_path = isinstance(source, Path) and head[0].line == 2
     try:
-        with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
+        with (
+            open_source(source) as stream,
+            warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning),
+        ):
+            stream.seek(head[0].start)
             return pd.read_csv(
-                stream,
+                source if by_path else stream,
+                skiprows=int(by_path),
+                compression=None,
                 sep=r"\s+" if delimiter == " " else delimiter,
                 names=fields,
-                dtype={k: object for k in fields if k not in numeric},
+                dtype=dict.fromkeys(told, str),
                 na_values={k: MISSING if k in numeric else [""] for k in fields},
                 keep_default_na=False,
                 skipinitialspace=True,
@@ -122,16 +155,21 @@ def _parse(
     except (pd.errors.ParserError, OverflowError) as error:
         if "EOF inside string" in str(error):
             raise ValueError("a quotation mark is not closed") from None
-        _check_widths(_records(data, delimiter, head[0]), width)
+        _check_widths(_records(source, delimiter, head[0]), width)
         raise ValueError(f"the lines differ in length: {str(error).strip()}") from None
 
 
-def _delimiter_count(data: bytes, delimiter: str) -> int:
+def _delimiter_count(source: Source, delimiter: str, start: int) -> int:
     """Count the delimiters outside quotation marks."""
-    others = bytes(set(range(256)) - {ord(delimiter), ord('"')})
-    marks = np.frombuffer(data.translate(None, others), np.uint8)
-    quotes = marks == ord('"')
-    return int(np.count_nonzero(~(quotes | np.logical_xor.accumulate(quotes))))
+    count = 0
+    for block in blocks(source, start):
+        text = np.frombuffer(block, np.uint8)
+        marks = text == ord(delimiter)
+        count += int(np.count_nonzero(marks))
+        if b'"' in block:
+            quotes = np.flatnonzero(text == ord('"'))
+            count -= np.add.reduceat(marks, quotes, dtype=np.int32)[::2].sum()
+    return int(count)
 
 
 def _sniff(text: str) -> str:
@@ -152,17 +190,18 @@ def _sniff(text: str) -> str:
     return ","
 
 
-def _records(data: bytes, delimiter: str, first: _Record | None = None) -> Iterator[_Record]:
+def _records(source: Source, delimiter: str, first: _Record | None = None) -> Iterator[_Record]:
     """Yield the records that are not blank, from the start or from `first` on."""
     line, offset = (first.line, first.start) if first else (1, 0)
-    stream = io.BytesIO(data)
-    stream.seek(offset)
 
     def lines() -> Iterator[str]:
         nonlocal line, offset
-        for text in io.TextIOWrapper(stream, encoding="utf-8", newline=""):
-            line, offset = line + 1, offset + len(text.encode())
-            yield text.strip().replace("\t", " ") if delimiter == " " else text
+        with io.TextIOWrapper(open_source(source), encoding="utf-8", newline="") as stream:
+            stream.buffer.seek(offset)
+            for raw in stream:
+                line, offset = line + 1, offset + len(raw.encode())
+                text = raw.removeprefix("\ufeff")
+                yield text.strip().replace("\t", " ") if delimiter == " " else text
 
     place = line, offset
     try:
@@ -192,12 +231,13 @@ def _usual_mark(texts: list[str], wary: bool) -> str | None:
     return mark
 
 
-def _without_blank_rows(columns: list[np.ndarray]) -> list[np.ndarray]:
+def _without_blank_rows(columns: list[Any]) -> list[Any]:
     blank = np.arange(len(columns[0]))
     for column in sorted(columns, key=lambda column: column.dtype.kind == "O"):
-        cells = column[blank]
+        cells = column[blank] if len(blank) < len(column) else column
         empty = pd.isna(cells)
-        if column.dtype.kind == "O":
-            empty |= np.array([str(cell).isspace() for cell in cells], dtype=bool)
         blank = blank[empty]
-    return [np.delete(column, blank) for column in columns] if len(blank) else columns
+    if not len(blank):
+        return columns
+    kept = np.delete(np.arange(len(columns[0])), blank)
+    return [column[kept] for column in columns]

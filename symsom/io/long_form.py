@@ -43,11 +43,11 @@ def from_long_form(frame: pd.DataFrame) -> pd.DataFrame | None:
 
     bins = np.array([to_numbers(part[role], refuse) for role in ("lower", "upper", "weight")])
     cell_count = len(pd.unique(codes * len(rows) + owners))
-    if cell_count == len(frame) and (bins[2] > 1).any():
-        return None  # a summary with a minimum, a maximum and a count for each cell
     if cell_count < len(rows) * len(variables):
         _check_spelling(rows)
         _check_spelling(variables)
+    if cell_count == len(frame) and (bins[2] > 1).any():
+        return None  # a summary with a minimum, a maximum and a count for each cell
 
     columns: list[tuple[Any, Any]] = []
     for name in frame.columns.drop([column.name for column in part.values()]):

@@ -42,7 +42,9 @@ class RObject:
 
     def __getitem__(self, name: str) -> "RObject":
         """Return an attribute, a slot or a named element."""
-        return self.attributes.get(name) or self.values[self.get("names").index(name)]
+        if name in self.attributes:
+            return self.attributes[name]
+        return dict(zip(self.get("names"), self.values, strict=False))[name]
 
     def get(self, attribute: str) -> Any:
         """Return the values of an attribute, or an empty list."""
@@ -64,10 +66,7 @@ class RObject:
         if char.value is None:
             return None
         encoding = "utf-8" if char.info.gp & 8 else "cp1252" if char.info.gp & 4 else self._encoding
-        try:
-            return char.value.decode(encoding)
-        except UnicodeDecodeError:
-            raise ValueError(f"{char.value!r} is not {encoding}: pass its encoding=") from None
+        return char.value.decode(encoding)
 
 
 def read_objects(data: bytes, encoding: str | None) -> dict[str, RObject]:

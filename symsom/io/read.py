@@ -1,6 +1,6 @@
 """Read a symbolic table from a file, whose format is told by its first bytes."""
 
-import io
+import codecs
 import os
 from collections.abc import Sequence
 from pathlib import Path
@@ -18,7 +18,7 @@ from .r_objects import R_MAGIC
 from .sheet import read_sheet
 from .sodas_sds import SDS_MAGIC, read_sds
 from .sodas_xml import XML_MAGIC, read_xml
-from .source import decompress, library_errors, to_utf8
+from .source import Source, library_errors, open_source, read, to_utf8, uncompressed
 
 
 def read_table(
@@ -74,33 +74,40 @@ def read_table(
     if not isinstance(path, str | os.PathLike):
         raise ValueError(f"path must be the name of a file, not {type(path).__name__}")
     try:
-        table = _read(decompress(Path(path).expanduser().read_bytes()), options)
+        table = _read(uncompressed(Path(path).expanduser()), options)
         if table.empty:
             raise ValueError(f"the table has no {'variables' if len(table) else 'rows'}")
+    except UnicodeDecodeError as error:
+        problem = f"it is not {error.encoding} text ({error.reason}): pass its encoding="
+        raise ValueError(f"{path}: {problem}") from None
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from error.__cause__
     return table
 
 
-def _read(data: bytes, options: Options) -> pd.DataFrame:
-    if data.startswith(b"PK\3\4"):
-        return _from_zero(read_excel(data, options))
-    if R_MAGIC.match(data):
-        return _from_zero(read_r(data, options))
+def _read(source: Source, options: Options) -> pd.DataFrame:
+    start = read(source, 64)
+    if start.startswith(b"PK\3\4"):
+        return _from_zero(read_excel(read(source), options))
+    if R_MAGIC.match(start):
+        return _from_zero(read_r(read(source), options))
     if options.select is not None:
         raise ValueError("select= picks from a workbook or an R file, and this is neither")
-    if data.startswith(b"PAR1\x15"):
+    if start.startswith(b"PAR1\x15"):
         require("pyarrow", "parquet")
-        with library_errors("Parquet file"):
-            frame = pd.read_parquet(io.BytesIO(data))
+        with library_errors("Parquet file"), open_source(source) as stream:
+            frame = pd.read_parquet(stream)
         return as_symbolic(frame, inverted=options.inverted, decimal=options.decimal)
-    if data.startswith(b"\xd0\xcf\x11\xe0"):
+    if start.startswith(b"\xd0\xcf\x11\xe0"):
         raise ValueError("this is an .xls or a password-protected workbook: save it as .xlsx")
-    utf8 = to_utf8(data, options.encoding)
-    if XML_MAGIC.match(utf8):
-        return read_xml(data, options.encoding, options.inverted)
-    if SDS_MAGIC.match(utf8):
-        return read_sds(utf8.decode(), options.inverted)
+    utf8 = to_utf8(source, options.encoding)
+    start = read(utf8, 4096).removeprefix(codecs.BOM_UTF8)
+    if XML_MAGIC.match(start):
+        # An XML file declares its own encoding.
+        data, encoding = (read(utf8), "utf-8") if options.encoding else (read(source), None)
+        return read_xml(data, encoding, options.inverted)
+    if SDS_MAGIC.match(start):
+        return read_sds(read(utf8).decode(), options.inverted)
     return _from_zero(read_sheet(utf8, options))
 
 

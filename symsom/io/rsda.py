@@ -14,7 +14,7 @@ from symsom.table.notation import parse_intervals, sample, split_interval
 from symsom.table.numerals import is_number, plain, to_numbers
 from symsom.table.pairing import find_pairs
 
-from .columns import distinct, set_column, tabulate, text_column
+from .columns import distinct, set_column, tabulate
 from .text import MARKER, protect, restore, restore_all
 
 MAX_CATEGORIES = 2000
@@ -28,7 +28,7 @@ def marker(cell: object) -> str | None:
 
 def rsda_columns(
     names: Sequence[str],
-    cells: Sequence[np.ndarray],
+    cells: Sequence[Any],
     rows: pd.Index,
     decimal: str | None = None,
     usual: str | None = None,
@@ -48,7 +48,7 @@ def rsda_columns(
 
 def _run(
     names: Sequence[str],
-    cells: Sequence[np.ndarray],
+    cells: Sequence[Any],
     rows: pd.Index,
     decimal: str | None,
     usual: str | None,
@@ -59,13 +59,13 @@ def _run(
     remarks = range(size, len(names))
     if len(names) < max(size, 2) or any(is_number(t) for k in remarks for t in sample(cells[k])):
         raise ValueError(f"the marker ${kind} does not fit the columns {names[1:]} that follow it")
-    pair = find_pairs(tuple(names[1:3])) if kind == "I" else ()
+    pair = find_pairs(tuple(names[1:3])) if kind == "I" and names[1] != names[2] else ()
     variable = restore(pair[0].variable if pair else names[1])
 
     def refuse(row: int, problem: str) -> ValueError:
         return cell_error(row, rows, variable, problem)
 
-    def numbers(columns: Sequence[np.ndarray]) -> np.ndarray:
+    def numbers(columns: Sequence[Any]) -> np.ndarray:
         converted = [to_numbers(column, refuse, decimal, usual) for column in columns]
         return np.array(converted).reshape(len(columns), len(rows))
 
@@ -83,10 +83,10 @@ def _run(
     else:
         yield variable, _weighted(kind, numbers(cells[2:]).T, names[2:], rows, variable)
     for k in remarks:
-        yield restore(names[k]), text_column(restore_all(cells[k]))
+        yield restore(names[k]), restore_all(cells[k])
 
 
-def _listed_sets(cells: Sequence[np.ndarray], rows: pd.Index, variable: str) -> Any:
+def _listed_sets(cells: Sequence[Any], rows: pd.Index, variable: str) -> Any:
     """Early versions of RSDA list a set's members, where later ones have a 0 or 1 for each."""
     sets = [
         {plain(member).removesuffix(".0"): 1.0 for member in row if not pd.isna(member)}

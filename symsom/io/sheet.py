@@ -11,7 +11,7 @@ from symsom.table.bounds import assemble
 from symsom.table.notation import find_symbolic, is_bare_intervals, sample
 from symsom.table.numerals import is_number, to_numbers
 from symsom.table.pairing import find_pairs
-from symsom.table.symbolic import as_symbolic
+from symsom.table.symbolic import convert
 
 from .columns import text_column, unnamed_rows
 from .delimited import Grid, read_grid
@@ -19,17 +19,19 @@ from .header import CLASS_NAMES, FIRST_COLUMN_ROW_NAMES, ROW_NAME_SUFFIX, ROW_NA
 from .long_form import from_long_form, long_form_key
 from .options import Options
 from .rsda import marker, rsda_columns
+from .source import Source
 from .text import BOOLEANS, restore, restore_all, tidy
 
+_UNNAMED = frozenset({"", "unnamed: 0"})
 _TOTAL = re.compile(r"(grand )?totals?:?|sum", re.IGNORECASE)
 _CODE = re.compile(r"0\d+")  # 00060 is an identifier, not a quantity
 _INTEGER = re.compile(r"0|-?[1-9]\d{0,17}", re.ASCII)
 
 
-def read_sheet(data: bytes, options: Options) -> pd.DataFrame:
+def read_sheet(source: Source, options: Options) -> pd.DataFrame:
     """Read UTF-8 text in any of the delimited layouts."""
     wanted = frozenset(name.casefold() for name in options.text)
-    grid = read_grid(data, options, ROW_NAMES | CLASS_NAMES | wanted)
+    grid = read_grid(source, options, ROW_NAMES | CLASS_NAMES | wanted)
     names, columns = _used_columns(grid)
     if unknown := wanted - {name.casefold() for name in names}:
         raise ValueError(f"text={sorted(unknown)} names no column of the file")
@@ -48,16 +50,14 @@ def read_sheet(data: bytes, options: Options) -> pd.DataFrame:
         columns, rows = [column[:-1] for column in columns], rows[:-1]
     if grid.names is None:
         names = _headerless_names(columns)
-    # Text stays in Python objects until its cells are parsed.
-    series = [pd.Series(column, dtype=column.dtype, copy=False) for column in columns]
-    frame = pd.DataFrame(dict(enumerate(series)), copy=False)
+    frame = pd.DataFrame(dict(enumerate(columns)), copy=False)
     frame.index, frame.columns = rows, pd.Index(names)
     if key is not None and (histograms := from_long_form(_finished(frame))) is not None:
         return histograms
-    return _finished(as_symbolic(frame, inverted=options.inverted, decimal=options.decimal))
+    return _finished(convert(frame, options.inverted, options.decimal, copy=False))
 
 
-def _used_columns(grid: Grid) -> tuple[list[str], list[np.ndarray]]:
+def _used_columns(grid: Grid) -> tuple[list[str], list[Any]]:
     """Return the names and the columns, less those that have neither name nor values."""
     titles = grid.names or [f"V{k + 1}" for k in range(len(grid.columns))]
     used = [k for k, title in enumerate(titles) if title.strip() or pd.notna(grid.columns[k]).any()]
@@ -71,14 +71,14 @@ def _used_columns(grid: Grid) -> tuple[list[str], list[np.ndarray]]:
 
 
 def _row_name_position(
-    names: list[str], columns: list[np.ndarray], wanted: frozenset[str], key: int | None
+    names: list[str], columns: list[Any], wanted: frozenset[str], key: int | None
 ) -> int | None:
     titles = [name.casefold() for name in names]
     if len(names) < 2 or marker(names[0]):
         return None
     if any(map(marker, names)) or titles[0].endswith(ROW_NAME_SUFFIX):
         return 0
-    if titles[0] in ROW_NAMES | {"", "unnamed: 0"}:
+    if titles[0] in ROW_NAMES | _UNNAMED:
         return 0
     for position, title in enumerate(titles):
         if title in ROW_NAMES:
@@ -95,20 +95,24 @@ def _row_name_position(
     )
     if not (is_text or titles[0] in FIRST_COLUMN_ROW_NAMES):
         return None
-    cells = pd.Index(columns[0], dtype=columns[0].dtype)
+    cells = pd.Index(columns[0])
     return 0 if cells.is_unique and not cells.hasnans else None
 
 
-def _row_names(cells: np.ndarray, title: str) -> pd.Index:
-    name = restore(title.removesuffix(ROW_NAME_SUFFIX))
+def _row_names(cells: Any, title: str) -> pd.Index:
+    name = None if title.casefold() in _UNNAMED else restore(title.removesuffix(ROW_NAME_SUFFIX))
     if pd.isna(cells[0]) and pd.isna(cells).all():
         return unnamed_rows(len(cells))
     if cells.dtype.kind == "O":
         whole = all(isinstance(cell, str) and _INTEGER.fullmatch(cell) for cell in cells)
-        cells = cells.astype(np.int64) if whole else restore_all(cells)
-    elif cells.dtype.kind == "f" and (np.abs(cells) < 2**53).all() and (cells % 1 == 0).all():
+        cells = np.asarray(cells).astype(np.int64) if whole else restore_all(cells)
+    elif cells.dtype.kind == "f" and _is_whole(cells):
         cells = cells.astype(np.int64)  # blank rows had made the column float
-    return pd.Index(cells, name=None if name.casefold() in ("", "unnamed: 0") else name)
+    return pd.Index(cells, copy=False, name=name)
+
+
+def _is_whole(numbers: np.ndarray) -> bool:
+    return bool((np.abs(numbers) < 2**53).all() and (numbers % 1 == 0).all())
 
 
 def _mostly_numbers(texts: list[str]) -> bool:
@@ -116,8 +120,8 @@ def _mostly_numbers(texts: list[str]) -> bool:
 
 
 def _typed(
-    names: list[str], columns: list[np.ndarray], rows: pd.Index, grid: Grid, options: Options
-) -> list[np.ndarray]:
+    names: list[str], columns: list[Any], rows: pd.Index, grid: Grid, options: Options
+) -> list[Any]:
     """Convert the text columns that hold numbers, however those are spelled."""
     keep = CLASS_NAMES | {name.casefold() for name in options.text}
     samples = {
@@ -125,7 +129,7 @@ def _typed(
         for k, column in enumerate(columns)
         if column.dtype.kind == "O" and names[k].casefold() not in keep
     }
-    symbolic = find_symbolic(samples, options.decimal)
+    symbolic = set(find_symbolic(samples, options.decimal))
     numeric = [k for k, texts in samples.items() if k not in symbolic and _mostly_numbers(texts)]
     bounds = {k for pair in find_pairs(tuple(names)) for k in (pair.lower, pair.upper)}
 
@@ -141,7 +145,7 @@ def _typed(
             'interval. Pass decimal="," if commas are decimal marks, else decimal="."'
         )
 
-    def numbers(k: int) -> np.ndarray:
+    def numbers(k: int) -> Any:
         def refuse(row: int, problem: str) -> ValueError:
             if k not in bounds and problem.endswith("not a number"):
                 problem += f". If the column is text, pass text={[names[k]]}"
@@ -149,26 +153,24 @@ def _typed(
 
         return to_numbers(columns[k], refuse, options.decimal, grid.usual)
 
-    return [numbers(k) if k in numeric else column for k, column in enumerate(columns)]
+    converted = {k: numbers(k) for k in numeric}
+    return [converted.get(k, column) for k, column in enumerate(columns)]
 
 
-def _ends_with_totals(columns: list[np.ndarray], rows: pd.Index) -> bool:
+def _ends_with_totals(columns: list[Any], rows: pd.Index) -> bool:
     """Tell whether the last row is called Total and holds nothing but its columns' sums."""
-    last = [rows[-1], *(column[-1] for column in columns)]
-    if len(rows) < 3 or not any(_TOTAL.fullmatch(str(cell).strip()) for cell in last):
-        return False
-    return all(
-        pd.isna(column[-1])
-        or (
-            _TOTAL.fullmatch(str(column[-1]).strip())
-            if column.dtype.kind == "O"
-            else np.isclose(column[-1], np.nansum(column[:-1]), rtol=1e-3)
-        )
-        for column in columns
+    filled = [column for column in columns if not pd.isna(column[-1])]
+    numbers = [column for column in filled if column.dtype.kind in "iuf"]
+    words = [column[-1] for column in filled if column.dtype.kind == "O"] or [rows[-1]]
+    return (
+        len(rows) > 2
+        and len(numbers) > 0
+        and all(_TOTAL.fullmatch(str(word).strip()) for word in words)
+        and all(np.isclose(column[-1], np.nansum(column[:-1]), rtol=1e-3) for column in numbers)
     )
 
 
-def _headerless_names(columns: list[np.ndarray]) -> list[str]:
+def _headerless_names(columns: list[Any]) -> list[str]:
     """Name the columns of a file without a header, if its values show what they are.
 
     Neighbours are bounds if they are in order in every row although their ranges overlap.
@@ -183,7 +185,7 @@ def _headerless_names(columns: list[np.ndarray]) -> list[str]:
                 'names=["x_min", "x_max"], or the line of its header as header='
             )
         names[left], names[right] = f"X{number}_lower", f"X{number}_upper"
-    if len(numeric) % 2 and (columns[numeric[-1]] % 1 == 0).all():
+    if len(numeric) % 2 and _is_whole(columns[numeric[-1]]):
         names[numeric[-1]] = "class"
     return names
 
@@ -196,9 +198,8 @@ def _finished(frame: pd.DataFrame) -> pd.DataFrame:
 def _finished_column(name: str, column: pd.Series) -> Any:
     if name.casefold() in CLASS_NAMES and column.dtype.kind in "iuf":
         return text_column(column.astype(np.int64).astype(str))
-    if column.dtype != object:
+    if not pd.api.types.is_string_dtype(column.dtype):
         return column
-    cells = column.to_numpy()
-    if sample(cells) and all(str(c) in BOOLEANS for c in cells[pd.notna(cells)]):
-        return pd.array([c.lower() == "true" if isinstance(c, str) else None for c in cells])
-    return text_column(restore_all(cells))
+    if (texts := sample(column.array)) and {*texts} <= BOOLEANS and {*column.dropna()} <= BOOLEANS:
+        return (column.str.lower() == "true").astype("boolean").mask(column.isna())
+    return restore_all(column.array)

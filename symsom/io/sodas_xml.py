@@ -10,7 +10,7 @@ import pandas as pd
 from symsom.table.bounds import Inverted
 
 from .sodas import Cell, Variable, sodas_table
-from .source import MAX_NESTING, to_utf8
+from .source import MAX_NESTING
 
 XML_MAGIC = re.compile(rb"\s*<(\?xml|!DOCTYPE|!--|assofile)")
 
@@ -46,12 +46,12 @@ def _parse(data: bytes, encoding: str | None) -> Element:
     def entity(name: str, *_: Any) -> None:
         raise ValueError(f"the file uses the XML entity {name!r}, and entities are not expanded")
 
-    parser = expat.ParserCreate("utf-8" if encoding else None)
+    parser = expat.ParserCreate(encoding)
     parser.StartElementHandler, parser.EndElementHandler = start, end
     parser.CharacterDataHandler = builder.data
     parser.EntityDeclHandler = parser.SkippedEntityHandler = entity
     try:
-        parser.Parse((to_utf8(data, encoding) if encoding else data).lstrip(), True)
+        parser.Parse(data.lstrip(), True)
     except (expat.ExpatError, LookupError) as error:
         raise ValueError(f"the XML is damaged, or needs another encoding=: {error}") from None
     return builder.close()

@@ -7,11 +7,17 @@ import io
 import lzma
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from itertools import islice
+from pathlib import Path
+from typing import Any, BinaryIO
 
 import charset_normalizer
 
+# A file stays on disk for as long as it can be read as it is: pandas is fastest there.
+Source = Path | bytes
+
 MAX_NESTING = 64
+_BLOCK = 2**18
 
 _COMPRESSIONS: dict[bytes, Any] = {
     b"\x1f\x8b": gzip.open,
@@ -44,26 +50,47 @@ def check_expansion(size: int, expanded: int) -> None:
         raise ValueError(f"the file expands past its limit of {limit >> 20} MiB")
 
 
-def decompress(data: bytes) -> bytes:
+def open_source(source: Source) -> BinaryIO:
+    return io.BytesIO(source) if isinstance(source, bytes) else source.open("rb")
+
+
+def read(source: Source, size: int = -1) -> bytes:
+    with open_source(source) as stream:
+        return stream.read(size)
+
+
+def blocks(source: Source, start: int = 0) -> Iterator[bytes]:
+    """Yield the bytes in blocks of whole lines."""
+    with open_source(source) as stream:
+        stream.seek(start)
+        while block := stream.read(_BLOCK):
+            yield block + stream.readline()
+
+
+def uncompressed(path: Path) -> Source:
+    source = path if path.is_file() else path.read_bytes()  # a pipe can be read only once
     for magic, opener in _COMPRESSIONS.items():
-        if data.startswith(magic):
+        if read(source, len(magic)) == magic:
+            data = read(source)
             with library_errors("compressed file"), opener(io.BytesIO(data)) as stream:
-                chunks = range(expansion_limit(len(data)) // 2**20 + 1)
-                expanded = b"".join(stream.read(2**20) for _ in chunks)
-            check_expansion(len(data), len(expanded))
-            return expanded
-    return data
+                count = expansion_limit(len(data)) // _BLOCK + 1
+                parts = [*islice(iter(lambda: stream.read(_BLOCK), b""), count)]
+            check_expansion(len(data), sum(map(len, parts)))
+            return b"".join(parts)
+    return source
 
 
-def to_utf8(data: bytes, encoding: str | None) -> bytes:
-    """Recode text as UTF-8 with no byte-order mark."""
+def to_utf8(source: Source, encoding: str | None) -> Source:
+    """Recode text as UTF-8, unless it is that already."""
     if encoding is None:
+        telling = next((block for block in blocks(source) if not block.isascii()), b"")
+        # A block of UTF-16 ends halfway through a character, hence the even length.
+        telling += b"\0" * (len(telling) % 2)
         # Tables do not look like prose, so no amount of apparent disorder rules an encoding out.
-        matches = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=100)
+        matches = charset_normalizer.from_bytes(telling, cp_isolation=_ENCODINGS, threshold=100)
         encoding = min((match.encoding for match in matches), key=_ENCODINGS.index, default="utf_8")
-        if matches and encoding == "utf_8":
-            return data.removeprefix(codecs.BOM_UTF8)
     try:
-        return data.decode(encoding).encode().removeprefix(codecs.BOM_UTF8)
-    except (LookupError, UnicodeError) as error:
-        raise ValueError(f"cannot decode the file ({error}): pass its encoding=") from None
+        is_utf8 = codecs.lookup(encoding).name == "utf-8"
+        return source if is_utf8 else read(source).decode(encoding).encode()
+    except LookupError:
+        raise ValueError(f"encoding={encoding!r} is not a known text encoding") from None

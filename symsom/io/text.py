@@ -2,14 +2,17 @@
 
 import re
 import unicodedata
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from symsom.table.notation import is_bare_intervals, is_symbolic
 from symsom.table.numerals import MISSING, is_number, plain
 
 # What opens a variable in RSDA's layout. R numbers repeated column names, as in $I.1.
 MARKER = re.compile(r"\$([CIHMS])(?:\.\d+)?", re.IGNORECASE | re.ASCII)
+_UNREMARKABLE = r"[!-&(-~](?:[ -~]*[!-~])?"  # ASCII with no outer spaces or leading apostrophe
 BOOLEANS = frozenset(
     spell(word) for word in ("True", "False") for spell in (str, str.lower, str.upper)
 )
@@ -45,10 +48,14 @@ def restore(text: str) -> str:
     return text[1:] if text.startswith("'") and _at_risk(text[1:]) else tidy(text)
 
 
-def restore_all(cells: np.ndarray) -> np.ndarray:
+def restore_all(cells: Any) -> pd.Series:
     """Restore a column, in which a blank cell is missing."""
-    restored = [
-        np.nan if not isinstance(cell, str) or cell.isspace() or not cell else restore(cell)
-        for cell in cells.tolist()
-    ]
-    return np.array(restored, dtype=object)
+    column = pd.Series(cells)
+    if column.isna().all():
+        return column
+    odd = ~column.str.fullmatch(_UNREMARKABLE, na=True).to_numpy(bool)
+    if odd.any():
+        column = column.copy()
+        restored = [restore(cell) if cell.strip() else np.nan for cell in column[odd].tolist()]
+        column[odd] = np.array(restored, dtype=object)
+    return column

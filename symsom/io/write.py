@@ -15,7 +15,6 @@ from symsom._extras import require
 from symsom._files import atomic_write
 from symsom.table import HistogramArray, Modal, ModalArray
 from symsom.table.pairing import find_pairs
-from symsom.table.symbolic import as_symbolic
 
 from .header import CLASS_NAMES, FIRST_COLUMN_ROW_NAMES, ROW_NAME_SUFFIX, ROW_NAMES
 from .rsda import rsda_fields
@@ -39,7 +38,7 @@ def write_table(
     Parameters
     ----------
     table : DataFrame
-        It is passed through `as_symbolic`. Its index is written as the row names.
+        Its index is written as the row names.
     path : str or path-like
     format : {"csv", "rsda", "parquet"}, optional
         By default, the one that the extension stands for: .csv, .tsv, .txt, .parquet or .pq.
@@ -49,7 +48,9 @@ def write_table(
     if chosen not in ("csv", "rsda", "parquet"):
         problem = f"not {format!r}" if format else f"as the extension of {path} names none"
         raise ValueError(f'pass format="csv", "rsda" or "parquet", {problem}')
-    table = as_symbolic(table)
+    if not isinstance(table, pd.DataFrame):
+        raise ValueError(f"table must be a pandas DataFrame, not {type(table).__name__}")
+    table = table.infer_objects()
     if not table.columns.map(str).is_unique:
         raise ValueError("several variables have the same name: rename them")
     with atomic_write(path) as draft:

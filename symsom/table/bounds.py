@@ -11,6 +11,7 @@ from ._cells import cell_error
 
 Inverted = Literal["raise", "swap"]
 Columns = Sequence[tuple[Hashable, Any]]
+INTERVAL = pd.IntervalDtype(np.float64, "both")
 _CELLS_LISTED = 10
 
 
@@ -74,6 +75,7 @@ def assemble(columns: Columns, rows: pd.Index, inverted: Inverted) -> pd.DataFra
             return values
         if inverted == "swap":
             values = np.minimum(*values), np.maximum(*values)
-        return pd.arrays.IntervalArray.from_arrays(*values, closed="both")
+        # from_arrays would check the bounds again, which costs more than all else here.
+        return pd.arrays.IntervalArray._simple_new(*values, INTERVAL)
 
     return pd.DataFrame({name: finish(values) for name, values in columns}, rows, copy=False)

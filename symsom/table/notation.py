@@ -1,9 +1,8 @@
 """Parse intervals, histograms and modal values that are written as text."""
 
-import io
 import json
 import re
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterator, Mapping
 from contextlib import suppress
 from itertools import islice
 from typing import Any
@@ -15,16 +14,21 @@ from ._cells import cell_error
 from .bounds import Bounds
 from .histogram import HistogramArray
 from .modal import ModalArray
-from .numerals import EXACT_FLOATS, MISSING, Refusal, is_number, plain, to_numbers
+from .numerals import MISSING, Refusal, is_number, plain, to_numbers
+from .regular_cells import parse_regular
 
 _SAMPLE = 100
 _ENTRY = re.compile(r'\s*+(?:"(?:[^"\\]|\\.)*+")?[^;]*')
-_BRACKETS_TO_SPACES = bytes.maketrans(b"[]", b"  ")
 
 
-def sample(cells: np.ndarray) -> list[str]:
+def sample(cells: Any) -> list[str]:
     """Return the first cells that are not missing, by which a column's kind is told."""
-    return list(islice((text for text in map(plain, cells) if text not in MISSING), _SAMPLE))
+
+    def present() -> Iterator[object]:
+        yield from cells[:_SAMPLE]
+        yield from cells[_SAMPLE:][pd.notna(cells[_SAMPLE:])]
+
+    return list(islice((text for text in map(plain, present()) if text not in MISSING), _SAMPLE))
 
 
 def split_interval(text: str, *, bare: bool = False) -> tuple[str, str] | None:
@@ -63,7 +67,9 @@ def is_bare_intervals(texts: list[str]) -> bool:
 
 def find_symbolic(samples: Mapping[int, list[str]], decimal: str | None) -> list[int]:
     """Return the keys of the columns that hold symbolic cells."""
-    found = [key for key, texts in samples.items() if 2 * sum(map(is_symbolic, texts)) > len(texts)]
+    found = [
+        key for key, texts in samples.items() if 2 * sum(map(is_symbolic, texts)) >= len(texts) > 0
+    ]
     bare = [key for key, texts in samples.items() if is_bare_intervals(texts)]
     # 3,8 may be a number: some cell of the table has to show that such cells are intervals.
     if any(
@@ -76,7 +82,7 @@ def find_symbolic(samples: Mapping[int, list[str]], decimal: str | None) -> list
 
 
 def parse_column(
-    cells: np.ndarray, rows: pd.Index, variable: Hashable, decimal: str | None
+    cells: Any, rows: pd.Index, variable: Hashable, decimal: str | None
 ) -> Bounds | HistogramArray | ModalArray:
     """Parse a column that `find_symbolic` picked."""
 
@@ -84,7 +90,7 @@ def parse_column(
         return cell_error(row, rows, variable, problem)
 
     if not next(filter(is_symbolic, sample(cells)), "").startswith("{"):
-        bounds = _regular_intervals(cells) if decimal != "," else None
+        bounds = parse_regular(cells) if decimal != "," else None
         return bounds or parse_intervals(cells, refuse, decimal)
     owners, labels, shares = _distributions(cells, refuse)
     if all(split_interval(label) for label in set(labels)):
@@ -109,33 +115,11 @@ def parse_intervals(cells: Any, refuse: Refusal, decimal: str | None = None) -> 
     return Bounds(numbers[::2].copy(), numbers[1::2].copy())
 
 
-def _regular_intervals(cells: np.ndarray) -> Bounds | None:
-    """Parse a column at the speed of pandas' CSV reader, if all its cells are punctuated alike."""
-    present = pd.notna(cells)
-    with suppress(TypeError, ValueError):
-        text = "\n".join([*cells[present].tolist(), ""]).encode("ascii")
-        punctuation = text.translate(None, b"0123456789.+-eE ")
-        first = punctuation[: punctuation.index(b"\n") + 1]
-        if re.fullmatch(rb"\[[,;:]\]\n|,\n", first) and punctuation == first * int(present.sum()):
-            parsed = pd.read_csv(
-                io.BytesIO(text.translate(_BRACKETS_TO_SPACES)),
-                sep=first.strip(b"[]\n").decode(),
-                header=None,
-                dtype=np.float64,
-                na_filter=False,
-                **EXACT_FLOATS,
-            )
-            bounds = np.full((2, len(cells)), np.nan)
-            bounds[0][present], bounds[1][present] = parsed[0], parsed[1]
-            return Bounds(*bounds)
-    return None
-
-
 def _entries(text: str) -> list[str]:
     return [entry for entry in map(str.strip, _ENTRY.findall(text[1:-1])) if entry]
 
 
-def _distributions(cells: np.ndarray, refuse: Refusal) -> tuple[list[int], list[str], np.ndarray]:
+def _distributions(cells: Any, refuse: Refusal) -> tuple[list[int], list[str], np.ndarray]:
     """Split cells "{label, share; ...}" into each entry's row, label and share."""
     owners, labels, shares = [], [], []
     for row, cell in enumerate(cells):

@@ -1,21 +1,23 @@
 """Turn a DataFrame of bound columns or text cells into a symbolic table."""
 
+import os
 import re
 from collections.abc import Hashable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ._cells import cell_error
-from .bounds import Bounds, Inverted, assemble, check_bounds, check_inverted
+from .bounds import INTERVAL, Bounds, Inverted, assemble, check_bounds, check_inverted
 from .histogram import Histogram
 from .modal import Modal
 from .notation import find_symbolic, parse_column, sample
 from .numerals import check_decimal, is_number, to_numbers
 from .pairing import Pair, find_pairs
 
-_INTERVAL = pd.IntervalDtype(np.float64, "both")
+_ROWS_FOR_THREADS = 50_000
 _NUMBER_WITH_UNIT = re.compile(r"\W{0,3}\d[\d.,]*+\D*")
 
 
@@ -52,9 +54,16 @@ def as_symbolic(
         raise ValueError(f"as_symbolic needs a pandas DataFrame, not {type(frame).__name__}")
     check_inverted(inverted)
     check_decimal(decimal)
+    return convert(frame, inverted, decimal, copy=True)
+
+
+def convert(
+    frame: pd.DataFrame, inverted: Inverted, decimal: str | None, *, copy: bool
+) -> pd.DataFrame:
+    """Do the work of `as_symbolic`; a reader, which owns its frame, can do without the `copy`."""
     names, dtypes = frame.columns.tolist(), frame.dtypes.tolist()
     texts = {
-        position: frame.iloc[:, position].to_numpy(object)
+        position: frame.iloc[:, position].values
         for position, dtype in enumerate(dtypes)
         if dtype.kind in "OU" and pd.api.types.is_string_dtype(dtype)
     }
@@ -66,13 +75,19 @@ def as_symbolic(
 
     changed: dict[int, tuple[Hashable, Any] | None] = {}
     for pair, bounds in _paired_bounds(frame, find_pairs(eligible), samples, decimal).items():
-        taken = pair.variable in names and not pair.numbered
+        bounds = Bounds(*map(np.copy, bounds)) if copy else bounds
+        taken = pair.variable in frame.columns and not pair.numbered
         changed[min(pair.lower, pair.upper)] = pair.variable + "_interval" * taken, bounds
         changed[max(pair.lower, pair.upper)] = None
     unpaired = {position: cells for position, cells in samples.items() if position not in changed}
-    for position in find_symbolic(unpaired, decimal):
-        name = names[position]
-        changed[position] = name, _parse(texts[position], frame.index, name, decimal)
+    symbolic = find_symbolic(unpaired, decimal)
+
+    def parse(position: int) -> tuple[Hashable, Any]:
+        return names[position], _parse(texts[position], frame.index, names[position], decimal)
+
+    with ThreadPoolExecutor(min(8, os.cpu_count() or 1)) as pool:  # it starts threads on demand
+        apply = pool.map if len(frame) > _ROWS_FOR_THREADS else map
+        changed.update(zip(symbolic, apply(parse, symbolic), strict=True))
     for position, bounds in _foreign_intervals(frame, dtypes):
         changed[position] = names[position], bounds
     if not changed:
@@ -97,7 +112,7 @@ def _paired_bounds(
     def numbers(position: int) -> np.ndarray:
         column = frame.iloc[:, position]
         if position not in samples:
-            return column.to_numpy(np.float64, na_value=np.nan)
+            return np.asarray(column.array, np.float64)
         return to_numbers(
             column.to_numpy(object),
             lambda row, problem: cell_error(row, frame.index, column.name, problem),
@@ -117,7 +132,7 @@ def _paired_bounds(
     return found
 
 
-def _parse(cells: np.ndarray, rows: pd.Index, variable: Hashable, decimal: str | None) -> Any:
+def _parse(cells: Any, rows: pd.Index, variable: Hashable, decimal: str | None) -> Any:
     # Modal cells keep their own categories, which need not be text.
     first = next((cell for cell in cells if isinstance(cell, str | Histogram | Modal)), None)
     if isinstance(first, Histogram | Modal):
@@ -131,7 +146,7 @@ def _foreign_intervals(frame: pd.DataFrame, dtypes: list) -> Iterator[tuple[int,
         if isinstance(dtype, pd.IntervalDtype) and dtype.subtype.kind in "iuf":
             cells = frame.iloc[:, position].array
             bounds = Bounds(np.asarray(cells.left, float), np.asarray(cells.right, float))
-            if dtype == _INTERVAL:
+            if dtype == INTERVAL:
                 check_bounds([(frame.columns[position], bounds)], frame.index)
             else:
-                yield position, bounds
+                yield position, Bounds(*map(np.copy, bounds))
