@@ -3,6 +3,8 @@ from . import metrics as metrics
 from ._estimators import SOM as SOM
 from ._estimators import FuzzyCMeans as FuzzyCMeans
 from ._estimators import KMeans as KMeans
+from ._saving import load as load
+from ._saving import save as save
 from .distances import InnerProduct as InnerProduct
 from .distances import Minkowski as Minkowski
 from .distances import Separable as Separable

@@ -31,7 +31,7 @@ from .._types import Floats, Table
 from ..distances import Distance, resolve
 from .docstrings import complete
 from .fitted import Fitted
-from .sources import learn_rows, open_rows
+from .sources import coding_for, learn_rows, open_rows
 from .summary import SummaryMixin
 
 AUTO_REG = {"global": 0.1, "local": 0.5}
@@ -169,9 +169,7 @@ class Estimator(
         return resolve(self.distance)
 
     def _survey(self, X: Table, sample_weight: Any, distance: Distance) -> tuple[Rows, Objective]:
-        coding = distance.coding
-        if self.weight_by == "component":
-            coding = coding._replace(centred=True, split=True)
+        coding = coding_for(distance, self.weight_by == "component")
         rows, encoding = learn_rows(X, coding, sample_weight)
         learns = self.weighting is not None or distance.always_learns
         local = self.scope == "local" and learns

@@ -6,8 +6,13 @@ import numpy as np
 
 from .._encoding import Coding, Encoding, as_table, take_rows
 from .._training.rows import LocalRows, Rows, sample_positions
+from ..distances import Distance
 
 LEARNING_ROWS = 20_000  # from which histograms' levels are learned
+
+
+def coding_for(distance: Distance, by_component: bool) -> Coding:
+    return distance.coding._replace(centred=True, split=True) if by_component else distance.coding
 
 
 def learn_rows(X: Any, coding: Coding, sample_weight: Any) -> tuple[Rows, Encoding]:

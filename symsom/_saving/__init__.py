@@ -1,0 +1,5 @@
+"""Fitted estimators in files: arrays plus JSON, with no pickle."""
+
+from .estimators import load, save
+
+__all__ = ["load", "save"]

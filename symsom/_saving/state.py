@@ -1,0 +1,82 @@
+"""What a fit has learned, under the names that it has in a file, and checked on its way back."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from .._checks import check_choice
+from .._encoding import Encoding
+from .._encoding.histograms import Quantiles
+from .._encoding.variables import Category, Interval, Number, Shares, Variable
+from .._estimators.sources import coding_for
+from .._training.objective import Objective
+from .._training.space import Space
+from .._training.weighting import Weighting
+from ..distances import NAMED, resolve
+from .archive import Arrays, take
+
+# Each kind of variable, and its fields.
+KINDS: dict[str, tuple[type[Variable], tuple[str, ...]]] = {
+    "number": (Number, ("name",)),
+    "interval": (Interval, ("name",)),
+    "histogram": (Quantiles, ("name", "levels")),
+    "modal": (Shares, ("name", "categories")),
+    "category": (Category, ("name", "categories", "ordered")),
+}
+PER_COLUMN = "low", "high", "origin", "spread", "centre", "gains"
+PER_GROUP = "dispersion", "floor"
+
+
+def describe_objective(objective: Objective, pack: Callable[[Any], Any], arrays: Arrays) -> dict:
+    space, weighting, encoding = objective.space, objective.weighting, objective.space.encoding
+    arrays |= {name: getattr(space, name) for name in PER_COLUMN + PER_GROUP}
+    arrays["beta"] = np.ravel(weighting.beta)
+    names = (name for name, distance in NAMED.items() if distance is objective.distance)
+    return {
+        "distance": pack(next(names, objective.distance)),
+        "weighting": weighting.kind,
+        "local": bool(weighting.local),
+        "by_component": encoding.coding.split,
+        "named": encoding.named,
+        "variables": [
+            {"kind": v.kind} | {field: pack(getattr(v, field)) for field in KINDS[v.kind][1]}
+            for v in encoding.variables
+        ],
+    }
+
+
+def restore_objective(
+    record: dict, unpack: Callable[[Any], Any], arrays: Arrays, units: int
+) -> Objective:
+    check_choice("weighting", record["weighting"], "product", "sum", None)
+    distance = resolve(unpack(record["distance"]))
+    coding = coding_for(distance, bool(record["by_component"]))
+    variables = tuple(_variable(entry, unpack) for entry in record["variables"])
+    encoding = Encoding(variables, coding, bool(record["named"]))
+    if len(set(encoding.names)) < len(variables):
+        raise ValueError("its variables' names repeat")
+    columns, groups = encoding.width, len(encoding.layout.variable)
+    space = Space(
+        encoding,
+        **{name: take(arrays, name, (columns,)) for name in PER_COLUMN},
+        **{name: take(arrays, name, (groups,)) for name in PER_GROUP},
+    )
+    local = bool(record["local"])
+    beta = take(arrays, "beta", (1,), (units,))
+    least = min(space.gains.min(), space.dispersion.min(), space.floor.min())
+    if least < 0 or space.spread.min() <= 0 or beta.min() <= 1 or (space.low > space.high).any():
+        raise ValueError("its scales are out of range")
+    beta = beta[:, None] if local and len(beta) > 1 else float(beta[0])
+    return distance.objective(space, Weighting(record["weighting"], local, beta), distance)
+
+
+def _variable(entry: dict, unpack: Callable[[Any], Any]) -> Variable:
+    kind, fields = KINDS[entry["kind"]]
+    variable = kind(*(unpack(entry[field]) for field in fields))
+    if isinstance(variable, Quantiles):
+        levels = np.array(variable.levels)
+        in_order = levels.dtype == float and levels.ndim == 1 and (variable.masses > 0).all()
+        if not (in_order and levels[0] == 0 and levels[-1] == 1):
+            raise ValueError(f"the levels of {variable.name!r} do not rise from 0 to 1")
+    return variable
