@@ -1,7 +1,9 @@
 """Self-organizing maps and feature-weighted clustering for symbolic data."""
 
+import pathlib
+
 import lazy_loader
 
 # Names load on first use, as __init__.pyi lists them, so that the command line starts at once.
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
-__version__ = "0.1.0"
+__version__ = pathlib.Path(__file__).with_name("version.txt").read_text("ascii").strip()

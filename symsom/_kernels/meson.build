@@ -3,9 +3,12 @@ if cc.get_id() == 'msvc'
   error('symsom needs vector types, which MSVC lacks: set CC=clang-cl')
 endif
 
-openmp = dependency('openmp', language: 'c', required: false)
-cython = find_program('cython')
-directives = 'boundscheck=False,wraparound=False,cdivision=True,initializedcheck=False'
+# -Dauto_features=enabled requires OpenMP, and =disabled leaves it out.
+openmp = dependency('openmp', language: 'c', required: get_option('auto_features'))
+
+# -Ddebug=true checks the bounds of memoryviews.
+checked = get_option('debug').to_string('True', 'False')
+directives = f'boundscheck=@checked@,initializedcheck=@checked@,wraparound=False,cdivision=True'
 
 targets = {'baseline': []}
 if host_machine.cpu_family() == 'x86_64'
@@ -24,21 +27,26 @@ python.extension_module(
   subdir: 'symsom/_kernels',
 )
 
+kernels = custom_target(
+  input: 'kernels.pyx',
+  output: 'kernels.c',
+  depfile: 'kernels.c.dep',
+  command: [
+    find_program('cython'), '-3', '--depfile', '--directive', directives,
+    '@INPUT@', '--output-file', '@OUTPUT@',
+  ],
+)
+
+# One C file, compiled for each target under that target's name.
 foreach target, flags : targets
-  source = custom_target(
-    input: 'kernels.pyx',
-    output: target + '.c',
-    depfile: target + '.c.dep',
-    command: [
-      cython, '-3', '--depfile', '--directive', directives,
-      '--module-name', 'symsom._kernels.' + target,
-      '@INPUT@', '--output-file', '@OUTPUT@',
-    ],
-  )
   python.extension_module(
     target,
-    source,
-    c_args: flags + cc.get_supported_arguments('-ffp-contract=fast', '-fno-math-errno'),
+    kernels,
+    c_args: [
+      '-DPyInit_kernels=PyInit_' + target,
+      flags,
+      cc.get_supported_arguments('-ffp-contract=fast', '-fno-math-errno'),
+    ],
     dependencies: [openmp, cc.find_library('m', required: false)],
     limited_api: '3.11',
     install: true,
