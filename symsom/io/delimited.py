@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from symsom.table.notation import find_symbolic
 from symsom.table.numerals import EXACT_FLOATS, MISSING, ambiguous_mark, find_decimal, plain
 
 from .header import find_header
@@ -29,7 +30,7 @@ _PLAIN_NUMBER = {
     for mark in ".,"
 }
 _WORD = re.compile(r"[^-+\d.,\s]")
-_QUOTED_OR_BRACKETED = re.compile(r'"[^"]*"|(\[[-+\d.eE ]++[,;:][-+\d.eE ]++[])])')
+_QUOTED_OR_BRACKETED = re.compile(r'"[^"]*"|(\[[-+\d.eE ,;:]++[])])')
 csv.field_size_limit(max(csv.field_size_limit(), 2**24))  # a histogram can be a long cell
 
 
@@ -69,6 +70,8 @@ def read_grid(source: Source, options: Options, keep_text: frozenset[str]) -> Gr
         for k in range(width)
         if not names or names[k].strip().casefold() not in keep_text
     }
+    for k in find_symbolic(samples, options.decimal):
+        del samples[k]  # the comma of an interval 3,8 is no decimal mark
     # Semicolons come from places where 1.234 is often a thousand and more. RSDA's are no sign.
     wary = delimiter == ";" and not any(map(marker, names or ()))
     usual = options.decimal or _usual_mark([t for texts in samples.values() for t in texts], wary)
@@ -173,20 +176,20 @@ def _delimiter_count(source: Source, delimiter: str, start: int) -> int:
 
 
 def _sniff(text: str) -> str:
-    # Quoted text and titles say nothing of the delimiter: judge by the lines richest in numbers.
+    # Quoted text and titles say nothing of the delimiter: judge by the rest of the lower lines.
     masked = re.sub(r" +", " ", re.sub("['\"]", "", _QUOTED_OR_BRACKETED.sub("0", text)))
     lines = [line.strip(" ") for line in masked.splitlines() if line.strip(_DELIMITERS)]
     lines = lines[:_HEAD_ROWS]
-    richest = sorted(lines, key=lambda line: -len(re.findall(r"\d[\d.]*", line)))
 
     def reach(mark: str) -> int:  # unlike a decimal comma, a delimiter reaches up to the header
         return 0 if mark == " " else len(list(takewhile(lambda line: mark in line, lines[::-1])))
 
     sniffer = csv.Sniffer()
     sniffer.preferred = sorted(_DELIMITERS, key=reach, reverse=True)
-    for count in (min(5, (len(lines) + 1) // 2), 1):
+    lower = lines[(len(lines) + 1) // 2 :][-5:] or lines
+    for sample in (lower, lower[:1]):
         with suppress(csv.Error):
-            return sniffer.sniff("\n".join(richest[:count]), _DELIMITERS).delimiter
+            return sniffer.sniff("\n".join(sample), _DELIMITERS).delimiter
     return ","
 
 

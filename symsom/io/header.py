@@ -1,7 +1,10 @@
 """Find the header among the first rows of a sheet, and the columns that its names single out."""
 
+from itertools import compress
+
 from symsom.table.notation import is_bare_intervals, is_symbolic
 from symsom.table.numerals import MISSING, is_number, plain
+from symsom.table.pairing import BOUND_WORDS
 
 from .options import Options
 from .rsda import marker
@@ -18,6 +21,7 @@ FIRST_COLUMN_ROW_NAMES = ROW_NAMES | {
     "cluster",
 }
 ROW_NAME_SUFFIX = " (row name)"
+_BOUNDS = frozenset(word for pair in BOUND_WORDS for word in pair)
 CLASS_NAMES = frozenset({"class", "label", "category"})
 
 
@@ -29,7 +33,12 @@ def find_header(rows: list[list[str]], options: Options) -> tuple[int, list[str]
         return (1 if options.header else _first_data_row(rows) or 0), list(options.names)
     if position is None:
         return _first_data_row(rows) or 0, None
-    names, below = rows[position], rows[position + 1 :]
+    names = rows[position]
+    for second in (position, position + 1):
+        if 0 < second < len(rows) and (merged := _grouped_bounds(rows[second - 1], rows[second])):
+            names, position = merged, second
+            break
+    below = rows[position + 1 :]
     # R writes no header field for its row names.
     if (
         below
@@ -40,6 +49,20 @@ def find_header(rows: list[list[str]], options: Options) -> tuple[int, list[str]
     ):
         names = ["", *names]
     return position + 1, names[: max(map(_extent, [names, *below]))]
+
+
+def _grouped_bounds(groups: list[str], names: list[str]) -> list[str] | None:
+    """Join a header of two rows, in which a variable's name stands over its min and max."""
+    is_bound = [name.strip().casefold() in _BOUNDS for name in names]
+    if sum(is_bound) < 4 or len(groups) != len(names):
+        return None
+    if len({name.strip().casefold() for name in compress(names, is_bound)}) != 2:
+        return None
+    merged, variable = [], ""
+    for group, name, bound in zip(groups, names, is_bound, strict=True):
+        variable = group.strip() or variable  # a merged cell fills only its first column
+        merged.append(f"{variable} {name.strip()}" if bound else name.strip() or group)
+    return merged
 
 
 def _extent(cells: list[str]) -> int:
@@ -65,9 +88,9 @@ def _spans(rows: list[list[str]]) -> list[int]:
 def _first_data_row(rows: list[list[str]]) -> int | None:
     """Return the first row that holds values and is more than a note such as "Year, 2020"."""
     spans = _spans(rows)
-    valued = [
-        k for k, row in enumerate(rows) if any(_kind(c) in ("number", "symbolic") for c in row)
-    ]
+    counts = [sum(_kind(cell) in ("number", "symbolic") for cell in row) for row in rows]
+    most = max(counts)
+    valued = [k for k, count in enumerate(counts) if 2 * count > most]
     widest = max((spans[k] for k in valued), default=0)
     return next((k for k in valued if 2 * spans[k] > widest or not widest), None)
 

@@ -182,7 +182,7 @@ def _headerless_names(columns: list[Any]) -> list[str]:
         if (lower > upper).any() or not np.fmax.reduce(lower) >= np.fmin.reduce(upper):
             raise ValueError(
                 "the file seems to have no header. Pass its column names, as in "
-                'names=["x_min", "x_max"], or the line of its header as header='
+                'names=["x_min", "x_max"], or else its header= line or its delimiter='
             )
         names[left], names[right] = f"X{number}_lower", f"X{number}_upper"
     if len(numeric) % 2 and _is_whole(columns[numeric[-1]]):

@@ -63,10 +63,12 @@ def _named_pairs(names: dict[int, str], spelling: re.Pattern[str]) -> Iterator[P
         if len(lowers) == len(uppers) == 1:
             yield Pair(variable, lowers[0], uppers[0])
         else:  # X_min, X_max, x_min, x_max: letter case is what tells the variables apart
-            exact = {_stem(spelling, names[position]): position for position in uppers}
-            for position in lowers:
-                if (stem := _stem(spelling, names[position])) in exact:
-                    yield Pair(stem, position, exact.pop(stem))
+            stems = {position: _stem(spelling, names[position]) for position in lowers + uppers}
+            exact = {stems[position]: position for position in uppers}
+            if len(exact) == len(uppers):  # else the names are repeated, and settle nothing
+                for position in lowers:
+                    if stems[position] in exact:
+                        yield Pair(stems[position], position, exact.pop(stems[position]))
 
 
 def _stem(spelling: re.Pattern[str], name: str) -> str:

@@ -49,6 +49,8 @@ SAVED_AS = {
     "crlf": CLEAN.replace("\n", "\r\n"),
     "cr": CLEAN.replace("\n", "\r"),
     "title": "Cars, as sold in 2020\nYear,2020\n\n" + CLEAN,
+    "title with numbers": "Cars of 2019 to 2020 in 12 cities, 3 regions\n" + SEMICOLONS,
+    "unquoted semicolons": BRACKETS.replace('"', "").replace(",", ";").replace(".", ","),
     "padded title": "sep=;\nCars;;;;\n;;;;\n" + SEMICOLONS,
     "group header": ",,size,,\n" + CLEAN,
     "empty rows": CLEAN.replace("\nNA", "\n\n  \n,,,,\nNA") + ",,,,\n\n",
@@ -137,6 +139,19 @@ def test_bad_arguments(read, options):
 )
 def test_row_names(read, content, index):
     assert list(read(content).index) == index
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        ",Jan,,Feb,\nname,min,max,min,max\na,1,2,3.5,4\n",
+        "name,Jan,Jan,Feb,Feb\n,Low,High,Low,High\na,1,2,3.5,4\n",
+        "name\tJan\tFeb\na\t1,2\t3.5,4\n",
+    ],
+    ids=["merged cells", "repeated cells", "a cell like a decimal comma"],
+)
+def test_two_intervals(read, content):
+    assert read(content).loc["a"].map(str).to_dict() == {"Jan": "[1.0, 2.0]", "Feb": "[3.5, 4.0]"}
 
 
 def test_a_file_without_a_header(read):

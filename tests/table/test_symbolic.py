@@ -48,6 +48,7 @@ def test_spellings_of_bounds(lower, upper, variable):
         ["x.1", "y", "x.2"],
         ["1.1", "1.2"],
         ["a_min", "b_max"],
+        ["min", "max", "min", "max"],
         ["l_arm", "u_arm"],
         ["halo", "hahi"],
         [0, 1, (2, 3), None],
