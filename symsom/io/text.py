@@ -48,10 +48,18 @@ def restore(text: str) -> str:
     return text[1:] if text.startswith("'") and _at_risk(text[1:]) else tidy(text)
 
 
+def _is_plain_ascii(column: pd.Series) -> bool:
+    """Clear a column of Python strings at one stroke; Arrow's are quick to match one by one."""
+    if isinstance(column.array, pd.arrays.ArrowExtensionArray):
+        return False
+    text = f" {' '.join(map(str, np.asarray(column).tolist()))} "
+    return text.isascii() and text.isprintable() and "  " not in text and " '" not in text
+
+
 def restore_all(cells: Any) -> pd.Series:
     """Restore a column, in which a blank cell is missing."""
     column = pd.Series(cells)
-    if column.isna().all():
+    if column.isna().all() or _is_plain_ascii(column):
         return column
     odd = ~column.str.fullmatch(_UNREMARKABLE, na=True).to_numpy(bool)
     if odd.any():
