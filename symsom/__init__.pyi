@@ -5,6 +5,7 @@ from ._estimators import FuzzyCMeans as FuzzyCMeans
 from ._estimators import KMeans as KMeans
 from ._saving import load as load
 from ._saving import save as save
+from ._report import report as report
 from .distances import InnerProduct as InnerProduct
 from .distances import Minkowski as Minkowski
 from .distances import Separable as Separable

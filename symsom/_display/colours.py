@@ -1,0 +1,16 @@
+"""Colours that stay apart under the common kinds of colour blindness."""
+
+# Okabe and Ito's seven hues, and then five of Paul Tol's.
+KINDS = (
+    *("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#f0e442"),
+    *("#332288", "#999933", "#882255", "#99ddff", "#bbbbbb"),
+)
+BLANK = "#f1f1ee"
+INK = "#22262b"
+
+# Ramps whose lightness runs one way, by the names that matplotlib and plotly share.
+COUNT, DISTANCE, LEVEL, SPREAD, WEIGHT = "YlGnBu", "YlOrBr", "viridis", "BuPu", "cividis"
+
+
+def of_kind(index: int) -> str:
+    return KINDS[index % len(KINDS)]
