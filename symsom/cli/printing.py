@@ -1,0 +1,78 @@
+"""A fit as text for a terminal: its units, the variables' importances and the metrics."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .. import metrics
+
+MOST_LINES = 30
+MOST_COLUMNS = 16
+BAR = 30  # characters
+
+
+def describe(model: Any, X: pd.DataFrame, classes: pd.Series | None) -> str:
+    parts = _units(model, classes), _importances(model, X), _metrics(model, X, classes)
+    return "\n\n".join("\n  ".join(line.rstrip() for line in lines) for lines in parts)
+
+
+def _plain(value: object, most: int) -> str:
+    """Shorten a user's text, and keep it from steering the terminal."""
+    return "".join(c if c.isprintable() else "?" for c in str(value)[:most])
+
+
+def _aligned(rows: list[tuple[str, str]]) -> list[str]:
+    width = max(len(name) for name, _ in rows)
+    lines = [f"{name:{width}}  {value}" for name, value in rows[:MOST_LINES]]
+    return lines + [f"and {len(rows) - MOST_LINES:,} more"] * (len(rows) > MOST_LINES)
+
+
+def _units(model: Any, classes: pd.Series | None) -> list[str]:
+    labels, grid = model.labels_, getattr(model, "grid_", None)
+    sizes = np.bincount(labels[labels >= 0], minlength=len(model.weights_))
+    names, legend = [""] * len(sizes), "the number of its rows"
+    if classes is not None:
+        legend += " and their most common class"
+        counts = pd.DataFrame({"unit": labels, "class": classes.array})[labels >= 0].value_counts()
+        for unit, name in counts.index[~counts.index.get_level_values(0).duplicated()]:
+            names[unit] = _plain(name, 30 if grid is None else max(3, 100 // grid.columns - 4))
+    digits = len(str(sizes.max()))
+    cells = [f"{size or '.':>{digits}} {name}" for size, name in zip(sizes, names, strict=True)]
+    if grid is None:
+        rows = [(f"{unit}:", cell) for unit, cell in enumerate(cells)]
+        return [f"{len(sizes)} clusters, each with {legend}:", *_aligned(rows)]
+    title = f"A map of {grid.rows} x {grid.columns} cells"
+    if grid.rows > MOST_LINES or grid.columns > MOST_COLUMNS:
+        return [f"{title}, of which {np.count_nonzero(sizes):,} hold rows."]
+    width = max(map(len, cells)) + 1
+    lines = [
+        " " * (grid.hexagonal * (row % 2) * width // 2) + "".join(c.ljust(width) for c in line)
+        for row, line in enumerate(np.reshape(cells, grid.shape))
+    ]
+    return [f"{title}, each with {legend}:", *lines]
+
+
+def _importances(model: Any, X: pd.DataFrame) -> list[str]:
+    shares = model.feature_importances_
+    bars = np.rint(BAR * shares / (shares.max() or 1)).astype(int)
+    rows = [
+        (_plain(X.columns[j], 40), f"{shares[j]:.3f}  {'#' * bars[j]}")
+        for j in np.argsort(-shares, kind="stable")
+    ]
+    return ["The variables' importances:", *_aligned(rows)]
+
+
+def _metrics(model: Any, X: pd.DataFrame, classes: pd.Series | None) -> list[str]:
+    found = {
+        "criterion J": model.criterion_,
+        "quantization error": metrics.quantization_error(model, X),
+        "explained dispersion": metrics.explained_dispersion(model, X),
+    }
+    if hasattr(model, "grid_") and model.grid_.size > 1:
+        found["topographic error"] = metrics.topographic_error(model, X)
+    if classes is not None:
+        found["error rate"] = metrics.error_rate(classes, model.labels_)
+        found["corrected Rand"] = metrics.corrected_rand(classes, model.labels_)
+        found["F-measure"] = metrics.f_measure(classes, model.labels_)
+    return ["Metrics:", *_aligned([(name, f"{value:.4g}") for name, value in found.items()])]

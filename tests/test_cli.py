@@ -1,0 +1,149 @@
+import io
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import symsom
+from symsom.cli import main
+from symsom.datasets import make_intervals
+
+TABLES = {"assignments.csv", "prototypes.csv", "weights.csv", "model.symsom"}
+FIT = "fit in.csv --label kind --out out --no-report"
+
+
+@pytest.fixture
+def table(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    data = make_intervals(60, 3, 3, random_state=0)
+    table = data.data.assign(kind=np.array(["ash", "birch", "cedar"])[data.target])
+    table.index = pd.Index([f"tree {i}" for i in range(60)], name="name")
+    symsom.write_table(table, "in.csv")
+    return table
+
+
+@pytest.fixture
+def run(capsys):
+    def run(line):
+        try:
+            status = main(line.split())
+        except SystemExit as stop:
+            status = stop.code
+        return status, *capsys.readouterr()
+
+    return run
+
+
+def files_in(folder):
+    return {path: path.is_file() and path.read_bytes() for path in folder.rglob("*")}
+
+
+def test_help_loads_no_library(tmp_path):
+    command = [sys.executable, "-X", "importtime", "-m", "symsom", "fit", "--help"]
+    done = subprocess.run(command, capture_output=True, text=True, cwd=tmp_path, check=True)
+    assert "--label" in done.stdout
+    assert "symsom.cli" in done.stderr
+    assert not any(name in done.stderr for name in ("pandas", "sklearn", "numpy"))
+
+
+@pytest.mark.parametrize(
+    ("options", "model"),
+    [
+        ("", symsom.SOM()),
+        (
+            "--grid 2x3 --lattice hexagonal --toroidal --epochs 4 --radius 2 1 --weighting none",
+            symsom.SOM(
+                symsom.Grid(2, 3, lattice="hexagonal", toroidal=True),
+                n_epochs=4,
+                radius=(2, 1),
+                weighting=None,
+            ),
+        ),
+        (
+            "--method hard --clusters 3 --distance hausdorff --no-scale --weight-by component",
+            symsom.KMeans(3, distance="hausdorff", scale=False, weight_by="component"),
+        ),
+        ("--method fuzzy --clusters 3 --fuzzifier 1.5", symsom.FuzzyCMeans(3, fuzzifier=1.5)),
+    ],
+)
+def test_fit_and_predict_match_the_library(table, run, tmp_path, options, model):
+    model.set_params(random_state=0).fit(table.drop(columns="kind"))
+    status, printed, errors = run(f"{FIT} {options}")
+    assert (status, errors) == (0, "")
+    assert "ced" in printed
+    assert "corrected Rand" in printed
+    assert {path.name for path in (tmp_path / "out").iterdir()} == TABLES
+    written = symsom.read_table("out/assignments.csv")
+    np.testing.assert_array_equal(written["unit"], model.labels_)
+    pd.testing.assert_series_equal(written["class"], table["kind"], check_names=False)
+    pd.testing.assert_frame_equal(symsom.read_table("out/prototypes.csv"), model.prototypes_)
+    np.testing.assert_allclose(symsom.read_table("out/weights.csv"), model.weights_)
+    if hasattr(model, "memberships_"):
+        np.testing.assert_allclose(written.filter(like="membership"), model.memberships_)
+
+    assert run("predict out/model.symsom in.csv --out new.csv")[0] == 0
+    pd.testing.assert_frame_equal(symsom.read_table("new.csv"), written.drop(columns="class"))
+    assert run("predict out/model.symsom in.csv")[1] == (tmp_path / "new.csv").read_text()
+
+
+def test_a_category_of_digits_stays_text_in_a_new_file(table, run, tmp_path):
+    (tmp_path / "a.csv").write_text("v,code\n" + "1,1\n1,2\n1,x\n" * 3)
+    (tmp_path / "b.csv").write_text("v,code\n1,1\n1,2\n")
+    line = "fit a.csv --text code --category code --method hard --clusters 3 --out out --no-report"
+    assert run(line)[0] == 0
+    found = pd.read_csv(io.StringIO(run("predict out/model.symsom b.csv")[1]))["unit"]
+    assert found.tolist() == symsom.load("out/model.symsom").labels_[:2].tolist()
+
+
+def test_convert(table, run):
+    assert run("convert in.csv rsda.csv --format rsda")[0] == 0
+    assert run("convert rsda.csv back.tsv")[0] == 0
+    pd.testing.assert_frame_equal(symsom.read_table("back.tsv"), table, check_names=False)
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("", "required: COMMAND"),
+        ("fit absent.csv --out new/deep", "absent.csv: No such file"),
+        ("fit in.csv --out new", "['kind']: name each with --label"),
+        ("fit in.csv --out new --label sort", "'sort' is not among the columns"),
+        ("fit in.csv --out in.csv", "is a file"),
+        ("fit out/weights.csv --out out", "would replace the input"),
+        (f"{FIT} --grid 5", "ROWSxCOLUMNS"),
+        (f"{FIT} --clusters 3", "--clusters needs --method hard or fuzzy"),
+        (f"{FIT} --distance taxi", "distance must be one of"),
+        (f"{FIT} --select trees", "--select picks from a workbook"),
+        ("predict in.csv in.csv", "not a model"),
+        ("predict out/model.symsom out/assignments.csv", "lacks the model's variables"),
+        ("predict out/model.symsom in.csv --out out/model.symsom", "would replace the input"),
+        ("convert in.csv in.csv", "would replace the input"),
+        ("convert in.csv new.doc", '--format "csv"'),
+    ],
+)
+def test_an_error_is_one_line_and_changes_no_file(table, run, tmp_path, line, message):
+    run(FIT)
+    before = files_in(tmp_path)
+    status, printed, errors = run(line)
+    assert status != 0
+    assert (printed, errors.count("\n")) == ("", 1)
+    assert message in errors
+    assert files_in(tmp_path) == before
+
+
+def test_an_interrupted_fit_keeps_the_last_results(table, run, tmp_path, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    run(FIT)
+    before = files_in(tmp_path)
+    monkeypatch.setattr(symsom, "save", interrupt)
+    assert run(f"{FIT} --grid 2x2") == (130, "", "symsom: error: interrupted\n")
+    assert files_in(tmp_path) == before
+
+
+def test_a_terminal_gets_a_progress_bar(table, run, monkeypatch):
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    assert "30/30" in run(FIT)[2]
