@@ -7,8 +7,15 @@ cdef extern from *:
     """
     #if defined(__x86_64__) && defined(_WIN32)
     #include <windows.h>
-    #define HAS_AVX2 IsProcessorFeaturePresent(40)
-    #define HAS_AVX512 IsProcessorFeaturePresent(41)
+    #include <intrin.h>
+    /* Windows answers for AVX2 (40) and AVX-512F (41) alone; FMA, DQ and VL are in CPUID. */
+    static int has_bit(int leaf, int word, int bit) {
+        int words[4];
+        __cpuidex(words, leaf, 0);
+        return (unsigned)words[word] >> bit & 1;
+    }
+    #define HAS_AVX2 (IsProcessorFeaturePresent(40) && has_bit(1, 2, 12))
+    #define HAS_AVX512 (IsProcessorFeaturePresent(41) && has_bit(7, 1, 17) && has_bit(7, 1, 31))
     #elif defined(__x86_64__)
     #define HAS(feature) __builtin_cpu_supports(feature)
     #define HAS_AVX2 (HAS("avx2") && HAS("fma"))
