@@ -1,11 +1,14 @@
 from . import datasets as datasets
 from . import metrics as metrics
+from ._embedding import _C_API as _C_API
 from ._estimators import SOM as SOM
 from ._estimators import FuzzyCMeans as FuzzyCMeans
 from ._estimators import KMeans as KMeans
+from ._installation import get_include as get_include
+from ._installation import show_config as show_config
+from ._report import report as report
 from ._saving import load as load
 from ._saving import save as save
-from ._report import report as report
 from .distances import InnerProduct as InnerProduct
 from .distances import Minkowski as Minkowski
 from .distances import Separable as Separable

@@ -27,14 +27,19 @@ python.extension_module(
   subdir: 'symsom/_kernels',
 )
 
-kernels = custom_target(
+generated = custom_target(
   input: 'kernels.pyx',
-  output: 'kernels.c',
-  depfile: 'kernels.c.dep',
+  output: 'generated.c',
+  depfile: 'generated.c.dep',
   command: [
     find_program('cython'), '-3', '--depfile', '--directive', directives,
     '@INPUT@', '--output-file', '@OUTPUT@',
   ],
+)
+kernels = custom_target(
+  input: ['keep_gil_free.py', generated],
+  output: 'kernels.c',
+  command: [python, '-P', '@INPUT@', '@OUTPUT@'],
 )
 
 # One C file, compiled for each target under that target's name.
@@ -47,6 +52,7 @@ foreach target, flags : targets
       flags,
       cc.get_supported_arguments('-ffp-contract=fast', '-fno-math-errno'),
     ],
+    include_directories: '../include',
     dependencies: [openmp, cc.find_library('m', required: false)],
     limited_api: '3.11',
     install: true,
