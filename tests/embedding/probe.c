@@ -4,7 +4,7 @@
 #include <dirent.h>
 #include <pthread.h>
 
-enum { ROWS = 8000, UNITS = 16, VARIABLES = 2, WIDTH = 2 * VARIABLES };
+enum { ROWS = 40000, UNITS = 16, VARIABLES = 2, WIDTH = 2 * VARIABLES };
 
 static const symsom_api *api;
 static int threads, failures, started;
@@ -27,8 +27,9 @@ static void *call_everything(void *unused) {
     for (int distance = SYMSOM_EUCLIDEAN; distance <= SYMSOM_MINKOWSKI; distance++) {
         symsom_model *model;
         symsom_trainer *trainer;
+        size_t count = distance == SYMSOM_MINKOWSKI ? 1000 : ROWS; /* its search is slow */
         memcpy(prototypes, rows, sizeof prototypes);
-        failures |= api->trainer_new(distance, 3, rows, NULL, ROWS, VARIABLES, &trainer);
+        failures |= api->trainer_new(distance, 3, rows, NULL, count, VARIABLES, &trainer);
         failures |= api->train_pass(trainer, &map, prototypes, NULL, labels, out, threads);
         failures |= api->model_new(distance, 3, prototypes, NULL, UNITS, VARIABLES, &model);
         failures |= api->model_shape(model, &size, &size);
