@@ -1,5 +1,6 @@
 from . import datasets as datasets
 from . import metrics as metrics
+from . import plot as plot
 from ._embedding import _C_API as _C_API
 from ._estimators import SOM as SOM
 from ._estimators import FuzzyCMeans as FuzzyCMeans

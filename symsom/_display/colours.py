@@ -1,10 +1,12 @@
 """Colours that stay apart under the common kinds of colour blindness."""
 
 # Okabe and Ito's seven hues, and then five of Paul Tol's.
-KINDS = (
+_HUES = (
     *("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#f0e442"),
     *("#332288", "#999933", "#882255", "#99ddff", "#bbbbbb"),
 )
+# No more can be told apart by hue, so the next twelve are the same ones, darker.
+KINDS = (*_HUES, *("#" + bytes(v * 3 // 5 for v in bytes.fromhex(h[1:])).hex() for h in _HUES))
 BLANK = "#f1f1ee"
 INK = "#22262b"
 

@@ -21,9 +21,12 @@ class Layer:
     ramp: str = colours.LEVEL
     part: str = ""  # which of a variable's layers it is
     kinds: list[str] | None = None  # what the values index, if they are not amounts
+    scale: tuple[float, float] | None = None  # one that it shares with others
 
     @property
     def limits(self) -> tuple[float, float]:
+        if self.scale or np.isnan(self.values).all():
+            return self.scale or (0, 1)
         low, high = np.nanmin(self.values), np.nanmax(self.values)
         if high - low > 1e-12 * max(-low, high):
             return low, high

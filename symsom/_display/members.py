@@ -1,4 +1,4 @@
-"""The rows in each unit: how many, of which classes, and by what names."""
+"""The rows in each unit: their classes and their names."""
 
 from typing import Any
 
@@ -6,29 +6,24 @@ import numpy as np
 import pandas as pd
 
 from .._encoding import as_table, is_lazy
-from .._types import Floats, Labels
+from .._types import Labels
+from .colours import KINDS
 from .variables import pool_rare
 
 
 def labels_of(model: Any, X: Any) -> Labels:
     """Return the units of X's rows, or of those that the model was fitted on."""
-    if X is None and model._fitted and not hasattr(model, "labels_"):
-        raise ValueError("this model does not hold its rows' labels: pass X")
     return np.asarray(model.labels_ if X is None else model.predict(X))
 
 
-def counts(model: Any, labels: Labels) -> Any:
-    return np.bincount(labels + 1, minlength=model._fitted.units + 1)[1:]
-
-
-def composition(model: Any, labels: Labels, classes: Any) -> tuple[list[str], Labels, Floats]:
+def composition(model: Any, labels: Labels, classes: Any) -> tuple[list[str], Labels, Any]:
     """Return the classes' names, each row's class or -1, and the (units, classes) counts."""
     classes = classes.compute() if is_lazy(classes) else classes
     if np.shape(classes) != labels.shape:
         raise ValueError(f"classes has shape {np.shape(classes)}, but there are {len(labels)} rows")
     found = pd.Categorical(classes).remove_unused_categories()
     totals = np.bincount(found.codes[found.codes >= 0], minlength=len(found.categories))
-    names, kinds = pool_rare(found.categories, totals)
+    names, kinds = pool_rare(found.categories, totals, len(KINDS))
     codes = np.append(kinds, -1)[found.codes]
     counted = (labels >= 0) & (codes >= 0)
     if not counted.any():

@@ -7,7 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from .._encoding import Encoding
 from .._encoding.variables import Shares
+from .._estimators.summary import name_of
 from .._types import Floats, Labels
 
 BINS = 20  # in which a histogram is drawn
@@ -25,6 +27,13 @@ class Column:
     cells: Any
     categories: tuple[Hashable, ...] = ()
 
+    @classmethod
+    def of(cls, encoding: Encoding, position: int, values: Floats) -> "Column":
+        variable = encoding.variables[position]
+        cells = variable.decode(values[:, encoding.layout.spans[position]], encoding.coding)
+        categories = variable.categories if isinstance(variable, Shares) else ()
+        return cls(position, name_of(encoding, position), variable.kind, cells, categories)
+
     @cached_property
     def shares(self) -> tuple[list[str], Floats]:
         """The categories' names, and each prototype's shares of them. Rare ones are pooled."""
@@ -32,7 +41,7 @@ class Column:
             shares = self.cells.shares
         else:
             shares = 1.0 * (self.cells.codes[:, None] == np.arange(len(self.categories)))
-        names, kinds = pool_rare(self.categories, shares.sum(axis=0))
+        names, kinds = pool_rare(self.categories, shares.sum(axis=0), MOST_CATEGORIES)
         return names, shares @ np.eye(len(names))[kinds]
 
     @cached_property
@@ -54,6 +63,11 @@ class Column:
     def limits(self) -> tuple[float, float]:
         return self.bounds.min(), self.bounds.max()
 
+    def scale(self, limits: tuple[float, float] | None = None) -> tuple[float, float]:
+        """Return the values at the two ends of the bars' track."""
+        low, high = self.limits if limits is None or self.categories else limits
+        return (low, high) if low < high else (low - abs(low) - 1, high + abs(high) + 1)
+
     def statistics(self) -> dict[str, Floats]:
         """Return a numeric variable's location and, if it has one, its spread."""
         if self.kind == "histogram":
@@ -69,9 +83,7 @@ class Column:
         An interval is one bar, a number a bar of no length, and a histogram or a set of shares a
         run of bars, each as thick as its share.
         """
-        low, high = self.limits if limits is None or self.categories else limits
-        if low == high:
-            low, high = low - abs(low) - 1, high + abs(high) + 1
+        low, high = self.scale(limits)
         if self.is_span:
             ends = (self.bounds[..., None] - low) / (high - low)
             return np.array([*ends, np.ones_like(ends[0])])
@@ -107,18 +119,7 @@ def columns(
         positions = sorted(np.argsort(-model.feature_importances_, kind="stable")[:most].tolist())
     else:
         positions = _positions(encoding.names, variables)
-    found = []
-    for position in positions:
-        variable = encoding.variables[position]
-        cells = variable.decode(values[:, encoding.layout.spans[position]], encoding.coding)
-        categories = variable.categories if isinstance(variable, Shares) else ()
-        found.append(Column(position, name_of(model, position), variable.kind, cells, categories))
-    return found
-
-
-def name_of(model: Any, position: int) -> str:
-    encoding = model._fitted.encoding
-    return str(encoding.names[position]) if encoding.named else f"variable {position}"
+    return [Column.of(encoding, position, values) for position in positions]
 
 
 def _positions(known: list[Hashable], variables: Any) -> list[int]:
@@ -146,12 +147,12 @@ def shared_limits(found: list[Column], same_scale: bool | None = None) -> Any:
     )
 
 
-def pool_rare(labels: Iterable[Any], totals: Floats) -> tuple[list[str], Any]:
+def pool_rare(labels: Iterable[Any], totals: Any, most: int) -> tuple[list[str], Any]:
     """Return the names to show, and each label's place among them."""
     texts = [str(label) for label in labels]
-    if len(texts) <= MOST_CATEGORIES:
+    if len(texts) <= most:
         return texts, np.arange(len(texts))
-    kept = np.sort(np.argsort(-totals, kind="stable")[: MOST_CATEGORIES - 1])
+    kept = np.sort(np.argsort(-totals, kind="stable")[: most - 1])
     kinds = np.full(len(texts), len(kept))
     kinds[kept] = np.arange(len(kept))
     return [*(texts[index] for index in kept), f"{len(texts) - len(kept):,} others"], kinds

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from .._encoding import Encoding
 from .._encoding.variables import Shares
 from .._types import Labels
 from .fitted import Fitted
@@ -19,11 +20,12 @@ class SummaryMixin:
     def summary(self: Any) -> str:
         """Describe the fit: its size, each variable's importance, and what sets each group apart.
 
-        A map's groups are its `superclusters()`. Rows are counted with their sample weights.
+        A map's groups are its `superclusters()`. The rows counted are those of `labels_`.
         """
         fitted, is_map = self._fitted, hasattr(self, "grid_")
         groups = self.superclusters() if is_map else np.arange(fitted.units)
-        masses = np.bincount(groups, fitted.masses)
+        counts = count_rows(np.asarray(self.labels_), fitted.units)
+        sizes = np.bincount(groups, counts)
         variables = pd.DataFrame(
             {
                 "variable": fitted.encoding.names,
@@ -33,16 +35,16 @@ class SummaryMixin:
         ).sort_values("importance", ascending=False, kind="stable")
         clusters = pd.DataFrame(
             {
-                "supercluster" if is_map else "cluster": range(len(masses)),
-                "rows": [count_text(mass) for mass in masses],
-                "share": masses / masses.sum(),
-                "stands out by": traits(fitted, groups),
+                "supercluster" if is_map else "cluster": range(len(sizes)),
+                "rows": [f"{size:,.0f}" for size in sizes],
+                "share": sizes / sizes.sum(),
+                "traits": [", ".join(found) for found in traits(fitted, groups)],
             }
         )
-        used = f"{np.count_nonzero(fitted.masses):,} of {fitted.units:,}"
+        used = f"{np.count_nonzero(counts):,} of {fitted.units:,}"
         return "\n".join(
             [
-                f"{headline(self)}, fitted on {count_text(masses.sum())} rows",
+                f"{headline(self)}: {counts.sum():,} rows",
                 method(self),
                 f"{used} {'cells' if is_map else 'clusters'} hold rows; "
                 f"criterion {self.criterion_:.6g} after {self.n_iter_} passes",
@@ -68,32 +70,35 @@ def method(model: Any) -> str:
     return f"{distance} distance, {weights}"
 
 
-def count_text(mass: float) -> str:
-    """Write a number of rows, which sample weights may make a fraction."""
-    return f"{mass:,.0f}" if mass >= 100 else f"{mass:.3g}"
+def count_rows(labels: Labels, units: int) -> Any:
+    return np.bincount(labels + 1, minlength=units + 1)[1:]
 
 
-def traits(fitted: Fitted, groups: Labels) -> list[str]:
+def name_of(encoding: Encoding, position: int) -> str:
+    return str(encoding.names[position]) if encoding.named else f"variable {position}"
+
+
+def traits(fitted: Fitted, groups: Labels) -> list[list[str]]:
     """Name, for each group of units, the variables on which its rows lie furthest from the rest."""
     sums, encoding = Sums(fitted), fitted.encoding
     pooled = sums.pool(groups)
     shifts = np.nan_to_num(sums.moments(pooled)[0] - sums.moments(sums.whole)[0])
     variances = sums.moments(sums.whole)[1][0]
     sizes, words = [], []
-    for variable, span in zip(encoding.variables, encoding.layout.spans, strict=True):
+    for position, variable in enumerate(encoding.variables):
+        name, span = name_of(encoding, position), encoding.layout.spans[position]
         shift, factors = shifts[:, span], encoding.layout.factors[span]
         size = shift**2 @ factors / (variances[span] @ factors or np.inf)
         sizes.append(np.sqrt(size) * fitted.space.gains[span].any())
         if isinstance(variable, Shares):
             gaining = shift[:, :-1].argmax(axis=1)
-            words.append([f"{variable.name}: {variable.categories[c]}" for c in gaining])
+            words.append([f"{name}: {variable.categories[c]}" for c in gaining])
         else:
-            name = variable.name if encoding.named else f"variable {variable.name}"
             ways = _directions(shift, factors, variable.kind, encoding.coding)
             words.append([f"{way} {name}" for way in ways])
     return [
-        ", ".join(words[j][g] for j in (-size).argsort()[:MOST_TRAITS] if size[j] > LEAST_DEVIATION)
-        or ("nothing" if pooled[g, -1] else "")
+        [words[j][g] for j in (-size).argsort()[:MOST_TRAITS] if size[j] > LEAST_DEVIATION]
+        or ["near the average" if pooled[g, -1] else "empty"]
         for g, size in enumerate(np.transpose(sizes))
     ]
 
@@ -120,7 +125,7 @@ def _table(frame: pd.DataFrame) -> str:
     columns = []
     for name, column in frame.head(MOST_LINES).items():
         cells = [name, *map("{:.1%}".format if name in ("importance", "share") else str, column)]
-        align = str.ljust if name in ("variable", "kind", "stands out by") else str.rjust
+        align = str.ljust if name in ("variable", "kind", "traits") else str.rjust
         columns.append([align(cell, max(map(len, cells))) for cell in cells])
     lines = ["  ".join(line).rstrip() for line in zip(*columns, strict=True)]
     hidden = len(frame) - MOST_LINES

@@ -11,7 +11,7 @@ from .._display.layout import Layout
 from .._display.variables import Column, columns, shared_limits
 from .._encoding import as_table, is_lazy, take_rows
 from .._estimators.merging import MOST_SUGGESTED
-from .._estimators.summary import headline, method, traits
+from .._estimators.summary import count_rows, headline, method, traits
 from .._extras import require
 from .._training.rows import sample_positions
 from .._types import Labels, Table
@@ -25,7 +25,7 @@ def contents(model: Any, X: Table, classes: Any) -> dict[str, Any]:
     fitted, layout = model._fitted, Layout.of(model)
     X = X if is_lazy(X) else as_table(X)
     labels = members.labels_of(model, X)
-    counts = members.counts(model, labels)
+    counts = count_rows(labels, fitted.units)
     if not counts.any():
         raise ValueError("every row of X is empty")
     shown = columns(model, most=max(MOST_CELLS // fitted.units, 12))

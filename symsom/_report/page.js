@@ -133,8 +133,8 @@ function showGroups() {
   const sizes = traits.map(() => 0);
   units.forEach((unit) => (sizes[groups[unit]] += counts[unit]));
   $("k-value").value = $("k").value + (+$("k").value === data.suggested ? " (suggested)" : "");
-  $("groups").replaceChildren(heads("", "Rows", "Share", "Stands out by"), ...traits.map((text, group) =>
-    line(figure(chip(group, group)), figure(whole(sizes[group])), figure(percent(sizes[group] / rows.total)), text)));
+  $("groups").replaceChildren(heads("", "Rows", "Share", "Traits"), ...traits.map((text, group) =>
+    line(figure(chip(group, group)), figure(whole(sizes[group])), figure(percent(sizes[group] / rows.total)), text.join(", "))));
 }
 
 // The chosen cell

@@ -1,0 +1,14 @@
+from ._cells import classes as classes
+from ._cells import names as names
+from ._cells import prototypes as prototypes
+from ._charts import dendrogram as dendrogram
+from ._charts import history as history
+from ._charts import importances as importances
+from ._groups import profiles as profiles
+from ._groups import rectangles as rectangles
+from ._maps import component_plane as component_plane
+from ._maps import component_planes as component_planes
+from ._maps import hits as hits
+from ._maps import superclusters as superclusters
+from ._maps import u_matrix as u_matrix
+from ._maps import weight_maps as weight_maps
