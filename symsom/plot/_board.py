@@ -61,6 +61,7 @@ class Board:
         ax.set(xlim=(left, right), ylim=(bottom, top), aspect="equal", anchor="NW")
         ax.set_axis_off()
         self.size = _page.extent(ax)
+        self.overhang = max(key[1] - self.size[1], 0)  # of the key, below the map
         self.pitch = self.size[0] / self.layout.size[0]
         return ax
 
@@ -126,5 +127,7 @@ class Board:
         if note is not None:
             note = f"{note}  × holds no rows.".strip() if len(empty) else note
             place: Any = {"xycoords": "axes fraction", "textcoords": "offset points", "va": "top"}
-            ax.annotate(note, (0, 0), (0, -6), fontsize=SMALL, color=GREY, **place)
+            ax.annotate(
+                note, (0, 0), (0, -6 - 72 * self.overhang), fontsize=SMALL, color=GREY, **place
+            )
         return ax

@@ -31,7 +31,8 @@ def inches(text: str, size: float = SMALL) -> float:
 
 @lru_cache(4096)
 def _advance(letter: str, family: tuple[str, ...]) -> float:
-    font, measure = FontProperties(list(family), size=1), text_to_path.get_text_width_height_descent
+    font = FontProperties(family=list(family), size=1)
+    measure = text_to_path.get_text_width_height_descent
     return measure(f"|{letter}|", font, False)[0] - measure("||", font, False)[0]
 
 
