@@ -17,13 +17,13 @@ from sklearn.exceptions import NotFittedError
 from tqdm import tqdm
 
 from .._checks import check_choice, check_number, check_whole
-from .._encoding import as_table
+from .._encoding import as_table, is_lazy
 from .._kernels import using_threads
 from .._training.costs import Model
 from .._training.loop import Outcome, train
-from .._training.membership import Membership
+from .._training.membership import FUSED_ROWS, Membership
 from .._training.objective import Objective
-from .._training.rows import Rows
+from .._training.rows import LocalRows, Rows
 from .._training.starts import fill_gaps
 from .._training.survey import survey, widen
 from .._training.weighting import Weighting
@@ -31,7 +31,7 @@ from .._types import Floats, Table
 from ..distances import Distance, resolve
 from .docstrings import complete
 from .fitted import Fitted
-from .sources import coding_for, learn_rows, open_rows
+from .sources import coding_for, impute_lazily, learn_rows, open_rows
 from .summary import SummaryMixin
 
 AUTO_REG = {"global": 0.1, "local": 0.5}
@@ -89,6 +89,7 @@ class Estimator(
         ----------
         X : DataFrame, or array of shape (rows, variables, 2) or (rows, variables)
             A symbolic table, intervals as [lower, upper], or plain numbers. NaN is a missing cell.
+            It may be a `numpy.memmap`, a Dask array or a Dask DataFrame.
         y : ignored
         sample_weight : array of shape (rows,), optional
             A weight of 2 counts like two copies of the row.
@@ -98,6 +99,7 @@ class Estimator(
         with using_threads(self.n_jobs):
             if warm:
                 rows, objective = self._open(X, sample_weight), self._state.objective
+                rows.settle()
                 objective = replace(objective, space=widen(objective.space, rows))
             else:
                 rows, objective = self._survey(X, sample_weight, distance)
@@ -108,8 +110,9 @@ class Estimator(
             if self._restarts(plan, warm) > 1:
                 rows.reset(1)
                 fitted.partition(rows)
+            labels = rows.labels() if isinstance(rows, LocalRows) else fitted.labels(rows)
             # Only now, so that a fit that fails or is interrupted leaves the last one whole.
-            self._adopt(fitted, rows.labels(), outcome.history)
+            self._adopt(fitted, labels, outcome.history)
             self._finish(plan, rows, outcome)
         return self
 
@@ -135,6 +138,8 @@ class Estimator(
 
     def impute(self, X: Table) -> Table:
         """Return a copy of X in which each missing cell is that of its row's prototype."""
+        if is_lazy(X):
+            return impute_lazily(self._fitted, X, type(self).__name__)
         table = as_table(X)
         return self._fitted.impute(table, self.predict(table))
 
@@ -170,7 +175,8 @@ class Estimator(
 
     def _survey(self, X: Table, sample_weight: Any, distance: Distance) -> tuple[Rows, Objective]:
         coding = coding_for(distance, self.weight_by == "component")
-        rows, encoding = learn_rows(X, coding, sample_weight)
+        rows, encoding = learn_rows(X, coding, type(self).__name__, sample_weight)
+        rows.settle()
         learns = self.weighting is not None or distance.always_learns
         local = self.scope == "local" and learns
         reg = AUTO_REG[self.scope] if is_auto(self.reg) else float(self.reg)
@@ -202,7 +208,8 @@ class Estimator(
         """Train the restarts, in batches, and keep the one with the least J."""
         restarts, rng = self._restarts(plan, warm), _generator(self.random_state)
         work = max(rows.count, 64) * max(plan.units, 8) * max(len(objective.space.group), 8)
-        batch = min(max(1, BATCH_WORK // work), restarts)
+        # Restarts share an array of labels, which the kernel takes whole or not at all.
+        batch = min(max(1, BATCH_WORK // work), restarts) if rows.count <= FUSED_ROWS else 1
 
         def start(first: int) -> Model:
             if warm:
@@ -235,7 +242,8 @@ class Estimator(
 
     def _adopt(self, fitted: Fitted, labels: Any, history: Floats) -> None:
         self._state = fitted
-        self.labels_ = labels
+        if labels is not None:
+            self.labels_ = labels
         self.history_ = history
         self.criterion_ = float(history[-1])
         self.n_iter_ = len(history)

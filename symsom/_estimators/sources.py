@@ -1,12 +1,19 @@
 """X as a source of rows, wherever its rows are."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from .._encoding import Coding, Encoding, as_table, take_rows
+from .._encoding import Coding, Encoding, as_table, is_lazy, take_rows
+from .._training.dask_rows import DaskRows, spread_sample, symbolic_part
+from .._training.dask_tasks import Partitions, serially
 from .._training.rows import LocalRows, Rows, sample_positions
+from .._types import Table
 from ..distances import Distance
+from ..table import ModalArray, ModalDtype, as_symbolic
+from .fitted import Fitted
 
 LEARNING_ROWS = 20_000  # from which histograms' levels are learned
 
@@ -15,10 +22,16 @@ def coding_for(distance: Distance, by_component: bool) -> Coding:
     return distance.coding._replace(centred=True, split=True) if by_component else distance.coding
 
 
-def learn_rows(X: Any, coding: Coding, sample_weight: Any) -> tuple[Rows, Encoding]:
+def learn_rows(X: Any, coding: Coding, owner: str, sample_weight: Any) -> tuple[Rows, Encoding]:
     """Open X under an encoding learned from it."""
-    table = as_table(X)
-    sample = table
+    if is_lazy(X):
+        parts = _partitions(X)
+        if not sum(parts.lengths):
+            raise ValueError("X has no rows")
+        sample = _frame_sample(parts) if parts.is_frame else _array_sample(X)
+        encoding = Encoding.learn(sample, sum(parts.lengths), coding)
+        return DaskRows(parts, encoding, owner, sample_weight), encoding
+    sample = table = as_table(X)
     if len(table) > LEARNING_ROWS and any(getattr(table, "dtypes", np.empty(0)) == "histogram"):
         sample = take_rows(table, sample_positions(len(table), LEARNING_ROWS))
     encoding = Encoding.learn(sample, len(table), coding)
@@ -27,4 +40,79 @@ def learn_rows(X: Any, coding: Coding, sample_weight: Any) -> tuple[Rows, Encodi
 
 def open_rows(X: Any, encoding: Encoding, owner: str, sample_weight: Any = None) -> Rows:
     """Open X under a fitted encoding."""
-    return LocalRows(encoding.match(as_table(X), owner), encoding, sample_weight)
+    if not is_lazy(X):
+        return LocalRows(encoding.match(as_table(X), owner), encoding, sample_weight)
+    parts = _partitions(X)
+    if not parts.is_frame:
+        encoding.match(_array_sample(X), owner)
+    return DaskRows(parts, encoding, owner, sample_weight)
+
+
+def impute_lazily(fitted: Fitted, X: Any, owner: str) -> Any:
+    each = partial(serially, partial(_impute_part, fitted, owner))
+    parts = _partitions(X)
+    if not parts.is_frame:
+        fitted.encoding.match(_array_sample(X), owner)
+        return parts.collection.map_blocks(each, meta=np.empty((0,) * X.ndim))
+    meta = fitted.encoding.decode(fitted.model.prototypes[0], as_frame=True).iloc[:0]
+    meta = meta if fitted.encoding.named else as_symbolic(X._meta)
+    return X.map_partitions(each, meta=meta.set_axis(X._meta.index))
+
+
+def _impute_part(fitted: Fitted, owner: str, part: Table) -> Table:
+    if not len(part):
+        return part
+    table = symbolic_part(part, fitted.encoding, owner)
+    return fitted.impute(table, fitted.labels(LocalRows(table, fitted.encoding)))
+
+
+def stack(tables: list[Table]) -> Table:
+    """Join pieces of one table, each of which may know only some of the categories."""
+    if not isinstance(tables[0], pd.DataFrame):
+        return np.concatenate(tables)
+    whole = pd.concat(tables)
+    for position in range(whole.shape[1]):
+        dtypes = [table.dtypes.iloc[position] for table in tables]
+        known = [dtype.categories for dtype in dtypes if isinstance(dtype, pd.CategoricalDtype)]
+        if known and whole.dtypes.iloc[position] != "category":
+            column = whole.iloc[:, position].astype(object)
+            every = pd.Categorical([*(name for names in known for name in names), *column.unique()])
+            whole.isetitem(position, column.astype(every.dtype).array)
+    return whole
+
+
+def _partitions(X: Any) -> Partitions:
+    if not (hasattr(X, "columns") or hasattr(X, "chunks")) or X.ndim < 2:
+        raise ValueError("a Dask X must be a DataFrame, or an array of 2 or 3 dimensions")
+    if not hasattr(X, "columns") and np.isnan(X.shape).any():
+        X = X.copy().compute_chunk_sizes()
+    return Partitions(X)
+
+
+def _array_sample(X: Any) -> Table:
+    return as_table(np.zeros((1, *X.shape[1:]), X.dtype))
+
+
+def _frame_sample(parts: Partitions) -> pd.DataFrame:
+    """Fetch the rows that a fit in memory learns from, with the categories of every partition."""
+    places = spread_sample(parts.lengths, LEARNING_ROWS)
+    takers = [partial(take_rows, rows=own) for own in places]
+    raw = stack(parts.map("sample", _where_filled(parts, takers)))
+    sample = as_table(raw)
+    parsed = [n for n, t in sample.dtypes.items() if t == "modal" and raw.dtypes[n] != "modal"]
+    if parsed and len(sample) < sum(parts.lengths):  # the rest of the text may name others
+        finders = [partial(_modal_categories, parsed)] * len(places)
+        found = parts.map("categories", _where_filled(parts, finders))
+        for name in parsed:
+            every = dict.fromkeys(category for part in found for category in part.get(name, ()))
+            sample[name] = sample[name].astype(ModalDtype(every))
+    return sample
+
+
+def _where_filled(parts: Partitions, functions: list[Any]) -> list[Any]:
+    return [own if n else None for own, n in zip(functions, parts.lengths, strict=True)]
+
+
+def _modal_categories(names: list[Any], part: pd.DataFrame) -> dict[Any, tuple]:
+    columns = as_symbolic(part[names]).items()
+    return {name: c.array.categories for name, c in columns if isinstance(c.array, ModalArray)}

@@ -27,7 +27,7 @@ def save(model: Estimator, path: str | os.PathLike[str]) -> None:
 
     The file holds arrays and JSON, and no code. So a `Separable` distance's functions are left
     out, and `load` asks for them. A random generator is saved as a seed drawn from a copy of it.
-    Lazy `labels_` and `memberships_` are computed.
+    After a fit on Dask, `labels_` and `memberships_` are lazy, and are left out.
 
     Parameters
     ----------
@@ -44,8 +44,10 @@ def save(model: Estimator, path: str | os.PathLike[str]) -> None:
         "weights": fitted.model.weights[0],
         "moments": fitted.own_moments,
         "history": model.history_,
-        "labels": np.asarray(model.labels_),
     }
+    for name in "labels", "memberships":
+        if isinstance(per_row := getattr(model, f"{name}_", None), np.ndarray):
+            arrays[name] = per_row
     pack = partial(values.pack, arrays=arrays)
     manifest = {
         "estimator": type(model).__name__,
@@ -58,7 +60,6 @@ def save(model: Estimator, path: str | os.PathLike[str]) -> None:
         manifest["map"] = {"grid": pack(model.grid_), "radius": model.radius_, "rule": rule}
     if isinstance(model, FuzzyCMeans):
         manifest["fuzzifier"] = model.fuzzifier_
-        arrays["memberships"] = np.asarray(model.memberships_)
     write_archive(path, manifest, arrays)
 
 
@@ -119,8 +120,8 @@ def _restore(manifest: dict[str, Any], arrays: Arrays, unpack: Any) -> Estimator
     prototypes = take(arrays, "prototypes", (units, width))[None]
     weights = take(arrays, "weights", objective.start(prototypes).weights.shape[1:])[None]
     moments = take(arrays, "moments", (units, 2 * width + 1), (units, 3 * width))
-    labels = take(arrays, "labels", (None,), dtype=np.int32)
-    if not -1 <= labels.min() <= labels.max() < units:
+    labels = take(arrays, "labels", (None,), dtype=np.int32) if "labels" in arrays else None
+    if labels is not None and not -1 <= labels.min() <= labels.max() < units:
         raise ValueError("its labels are out of range")
 
     membership: Membership = Hard()
@@ -136,7 +137,8 @@ def _restore(manifest: dict[str, Any], arrays: Arrays, unpack: Any) -> Estimator
     if isinstance(model, FuzzyCMeans):
         check_number("fuzzifier", manifest["fuzzifier"], 1, strict=True)
         model.fuzzifier_ = manifest["fuzzifier"]
-        model.memberships_ = take(arrays, "memberships", (len(labels), units))
+        if labels is not None:
+            model.memberships_ = take(arrays, "memberships", (len(labels), units))
         membership = Fuzzy(model.fuzzifier_)
 
     fitted = Fitted(objective, Model(prototypes, weights), membership, moments)

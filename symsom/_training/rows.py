@@ -1,10 +1,12 @@
 """Rows as the loop sees them: blocks that a function runs over, with the results merged."""
 
 import operator
+import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import reduce
+from tempfile import TemporaryFile
 from typing import Any, TypeVar
 
 import numpy as np
@@ -18,6 +20,7 @@ T = TypeVar("T")
 DENSE_VALUES = 2**19  # in a slab of costs or memberships, so that it stays in the cache
 BLOCK_VALUES = 2**22  # in a block of a table that is not held in memory
 RESIDENT_VALUES = 2**28  # the largest encoded copy of a table that is kept between passes
+MAPPED_BYTES = 2**26  # from which a memory map's per-row results are mapped from files too
 
 
 @dataclass(frozen=True)
@@ -40,10 +43,8 @@ class Block:
             yield Block(self.values[part], weights, self.labels[:, part], self.gaps)
 
 
-def join(
-    function: Callable[[Block], Any], blocks: Iterable[Block], count: int, width: int, template: Any
-) -> Any:
-    result, start = np.empty((count, *template.shape[1:]), template.dtype), 0
+def join(function: Callable[[Block], Any], blocks: Iterable[Block], result: Any, width: int) -> Any:
+    start = 0
     for block in blocks:
         for slab in block.slabs(width, DENSE_VALUES):
             result[start : start + len(slab)] = function(slab)
@@ -64,12 +65,31 @@ def check_weights(sample_weight: Any, n_rows: int) -> Floats | None:
     weights = np.asarray(sample_weight, np.float64)
     if weights.shape not in ((), (n_rows,)):
         raise ValueError(f"sample_weight has shape {weights.shape}, but X has {n_rows} rows")
-    weights = np.ascontiguousarray(np.broadcast_to(weights, n_rows))
-    for row in np.flatnonzero(~((weights >= 0) & (weights < 1e100)))[:1]:
-        raise ValueError(f"sample_weight is {weights[row]} in row {row}: it must be in [0, 1e100)")
-    if not (weights > 1e-100).any():
+    weights = check_each_weight(np.ascontiguousarray(np.broadcast_to(weights, n_rows)))
+    if weights.max() <= 1e-100:
         raise ValueError("sample_weight is zero in every row")
     return weights
+
+
+def check_each_weight(weights: Floats, first_row: int = 0) -> Floats:
+    if len(weights) and not 0 <= weights.min() <= weights.max() < 1e100:
+        row = np.argmin((weights >= 0) & (weights < 1e100))
+        raise ValueError(
+            f"sample_weight is {weights[row]} in row {first_row + row}: it must be in [0, 1e100)"
+        )
+    return weights
+
+
+def encodes_as_itself(array: Any, encoding: Encoding) -> bool:
+    return array.dtype == np.float64 and not (array.ndim == 3 and encoding.coding.centred)
+
+
+def _mapped_from_file(shape: tuple[int, ...], dtype: Any) -> Any:
+    """Return an array in a temporary file, which goes when the array does."""
+    with TemporaryFile() as file:
+        if hasattr(os, "posix_fallocate"):  # a full disk is then an error now, not a crash later
+            os.posix_fallocate(file.fileno(), 0, int(np.prod(shape)) * np.dtype(dtype).itemsize)
+        return np.asarray(np.memmap(file, dtype, "w+", shape=shape))
 
 
 class Rows(ABC):
@@ -80,6 +100,9 @@ class Rows(ABC):
     gaps: bool | None = None
     # The only block, if the whole table is held in memory.
     resident: Block | None = None
+
+    def settle(self) -> None:  # noqa: B027
+        """Get ready for many passes."""
 
     @abstractmethod
     def total(self, function: Callable[[Block], T], merge: Callable[[T, T], T] = operator.add) -> T:
@@ -101,10 +124,6 @@ class Rows(ABC):
         """Forget the labels, and make room for those of `runs` runs."""
 
     @abstractmethod
-    def labels(self) -> Any:
-        """Return the first run's labels."""
-
-    @abstractmethod
     def sample(self, size: int) -> Block:
         """Return at most `size` rows of positive weight, in memory."""
 
@@ -115,22 +134,30 @@ class LocalRows(Rows):
     def __init__(self, table: Table, encoding: Encoding, sample_weight: Any = None) -> None:
         self.table, self.encoding, self.count = table, encoding, len(table)
         self.weights = check_weights(sample_weight, self.count)
-        self.streamed = isinstance(table, np.memmap) or (
-            self.count * encoding.width > RESIDENT_VALUES and not self._needs_no_copy()
-        )
+        size, self.mapped = self.count * encoding.width, isinstance(table, np.memmap)
+        if self.mapped:
+            self.streamed = size > BLOCK_VALUES
+        else:
+            self.streamed = size > RESIDENT_VALUES and not self._needs_no_copy()
         if not self.streamed:
             self._values, self.gaps = encoding.encode(table)
         self.reset(1)
 
     def _needs_no_copy(self) -> bool:
         table = self.table
-        if isinstance(table, pd.DataFrame) or (table.ndim == 3 and self.encoding.coding.centred):
+        if isinstance(table, pd.DataFrame):
             return False
-        return bool(table.dtype == np.float64 and table.flags.c_contiguous)
+        return encodes_as_itself(table, self.encoding) and table.flags.c_contiguous
+
+    def _allocate(self, shape: tuple[int, ...], dtype: Any) -> Any:
+        if self.mapped and np.prod(shape) * np.dtype(dtype).itemsize > MAPPED_BYTES:
+            return _mapped_from_file(shape, dtype)
+        return np.empty(shape, dtype)
 
     def reset(self, runs: int) -> None:
         self._labels = np.empty((0, 0), np.int32)  # free the old ones first
-        self._labels = np.full((runs, self.count), -1, np.int32)
+        self._labels = self._allocate((runs, self.count), np.int32)
+        self._labels.fill(-1)
         if not self.streamed:
             self.resident = Block(self._values, self.weights, self._labels, bool(self.gaps))
 
@@ -155,9 +182,11 @@ class LocalRows(Rows):
         return reduce(merge, map(function, self.blocks()))
 
     def per_row(self, function: Callable[[Block], Any], width: int, template: Any) -> Any:
-        return join(function, self.blocks(), self.count, width, template)
+        result = self._allocate((self.count, *template.shape[1:]), template.dtype)
+        return join(function, self.blocks(), result, width)
 
     def labels(self) -> Labels:
+        """Return the first run's labels."""
         return self._labels[0]
 
     def sample(self, size: int) -> Block:

@@ -1,0 +1,240 @@
+"""Rows in the partitions of a Dask collection. Only models and statistics travel.
+
+A pass's labels are a task's result, which the next pass's task takes. No worker holds other state,
+so Dask can replay what a lost one did, and the sums then keep their order.
+"""
+
+import operator
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from .._encoding import Encoding, as_table, is_lazy
+from .._encoding.variables import Category, Number
+from .._extras import require
+from .._types import Floats, Labels, Table
+from ..table import as_symbolic
+from . import rows as local
+from .dask_tasks import Graph, Key, Partitions, tasks
+from .rows import Block, Rows, check_each_weight, check_weights, join, sample_positions
+
+T = TypeVar("T")
+
+CLUSTER_SHARE = 1 / 3  # of the workers' memory, up to which the encoded rows are kept
+
+
+@dataclass(frozen=True)
+class Encoded:
+    values: Floats
+    gaps: bool
+
+    def __sizeof__(self) -> int:  # by which Dask decides what to move and what to spill
+        return self.values.nbytes
+
+
+class Reader(NamedTuple):
+    """All that a task needs in order to make its partition a block."""
+
+    encoding: Encoding
+    owner: str
+    first_row: int
+    runs: int
+    gaps: bool | None
+
+    def encode(self, part: Table | Encoded) -> Encoded:
+        if isinstance(part, Encoded):
+            return part
+        table = symbolic_part(part, self.encoding, self.owner)
+        return Encoded(*self.encoding.encode(table, self.first_row, self.gaps is None))
+
+    def block(self, part: Table | Encoded, weights: Floats | None, labels: Labels | None) -> Block:
+        encoded = self.encode(part)
+        if labels is None:
+            labels = np.full((self.runs, len(encoded.values)), -1, np.int32)
+        weights = None if weights is None else np.ascontiguousarray(weights, np.float64)
+        gaps = encoded.gaps if self.gaps is None else self.gaps
+        return Block(encoded.values, weights, labels, gaps)
+
+
+def symbolic_part(part: Table, encoding: Encoding, owner: str) -> Table:
+    """Read a partition as the whole table was read, whatever its own few cells suggest."""
+    if not (isinstance(part, pd.DataFrame) and encoding.named):
+        return encoding.match(as_table(part), owner)
+    plain = {v.name for v in encoding.variables if isinstance(v, Number | Category)}
+    is_plain = np.array([name in plain for name in part.columns])
+    if not is_plain.any():
+        part = as_symbolic(part)
+    elif not is_plain.all():
+        part = pd.concat([as_symbolic(part.loc[:, ~is_plain]), part.loc[:, is_plain]], axis=1)
+    return encoding.match(part, owner)
+
+
+def _total(function: Callable[[Block], T], reader: Reader, *inputs: Any) -> T:
+    return function(reader.block(*inputs))
+
+
+def _relabel(function: Callable[[Block], Floats], reader: Reader, *inputs: Any) -> tuple:
+    block = reader.block(*inputs)
+    block = replace(block, labels=block.labels.copy())
+    return function(block), block.labels
+
+
+def _per_row(
+    function: Callable[[Block], Any], width: int, template: Any, reader: Reader, part: Table
+) -> Any:
+    blocks = [reader.block(part, None, None)] if len(part) else []
+    return join(function, blocks, np.empty((len(part), *template.shape[1:]), template.dtype), width)
+
+
+def _sample(positions: Any, reader: Reader, part: Any, weights: Floats | None, _: None) -> Block:
+    block = reader.block(part, weights, None)
+    if block.weights is None:
+        return Block(block.values[positions], None, block.labels[:, positions], block.gaps)
+    rows = np.flatnonzero(block.weights)[positions]
+    return Block(block.values[rows], block.weights[rows], block.labels[:, rows], block.gaps)
+
+
+def _count_weights(first_row: int, weights: Any) -> tuple[int, float]:
+    weights = check_each_weight(np.asarray(weights, np.float64), first_row)
+    return int(np.count_nonzero(weights)), weights.max(initial=0)
+
+
+def spread_sample(counts: list[int], size: int) -> list[Any]:
+    """Return, for each partition, the places in it of the whole table's sample."""
+    starts, positions = np.cumsum([0, *counts]), sample_positions(sum(counts), size)
+    pieces = np.split(positions, np.searchsorted(positions, starts[1:-1]))
+    return [piece - start for piece, start in zip(pieces, starts, strict=False)]
+
+
+class DaskRows(Rows):
+    """Nothing is computed until a pass or a sample asks for it."""
+
+    def __init__(
+        self, parts: Partitions, encoding: Encoding, owner: str, sample_weight: Any = None
+    ) -> None:
+        self.parts, self.encoding, self.owner = parts, encoding, owner
+        # What a pass starts from: a key for each partition, and the graphs that define them.
+        self._tables, self._table_graph = parts.keys, parts.graph
+        self._weights: list[Key] = [None] * len(parts.keys)
+        self._weight_graph: Graph = {}
+        self._counted: list[int] | None = None  # each partition's rows of positive weight
+        self._samples: dict[int, Block] = {}
+        self.reset(1)
+        if sample_weight is not None:
+            self._weigh(sample_weight)
+
+    @cached_property
+    def count(self) -> int:  # type: ignore[override]
+        if not (count := sum(self.parts.lengths)):
+            raise ValueError("X has no rows")
+        return count
+
+    @cached_property
+    def _filled(self) -> list[int]:
+        return np.flatnonzero(self.parts.lengths).tolist() if self.count else []
+
+    @cached_property
+    def _starts(self) -> list[int]:
+        """Each partition's first row, by which an error names an array's cell."""
+        if self.parts.is_frame:  # it has an index, and its lengths would take a pass
+            return [0] * len(self.parts.keys)
+        return np.cumsum([0, *self.parts.lengths]).tolist()
+
+    def _reader(self, k: int) -> Reader:
+        return Reader(self.encoding, self.owner, self._starts[k], self._runs, self.gaps)
+
+    def _weigh(self, weights: Any) -> None:
+        lengths = self.parts.lengths
+        if not is_lazy(weights):
+            weights = check_weights(weights, self.count)
+            weights = require("dask.array", "dask").from_array(weights, (tuple(lengths),))
+        elif hasattr(weights, "to_dask_array"):
+            weights = weights.to_dask_array(lengths=True)
+        if np.isnan(weights.shape).any():
+            weights = weights.copy().compute_chunk_sizes()
+        if weights.shape != (self.count,):
+            raise ValueError(
+                f"sample_weight has shape {weights.shape}, but X has {self.count} rows"
+            )
+        parts = Partitions(weights.rechunk((tuple(lengths),)))
+        counters = [partial(_count_weights, start) for start in np.cumsum([0, *lengths[:-1]])]
+        step = tasks("weigh", zip(counters, parts.keys, strict=True))
+        found, self._weight_graph = parts.run(parts.graph | step, step, parts.keys)
+        self._weights, self._counted = parts.keys, [count for count, _ in found]
+        check_weights(max(largest for _, largest in found), 1)
+
+    def settle(self) -> None:
+        """Keep the partitions, encoded, between the passes of a fit, if there is room for them."""
+        memory = self.parts.cluster_memory()
+        room = local.RESIDENT_VALUES if not memory else CLUSTER_SHARE * memory / 8
+        if self.count * self.encoding.width > room:
+            return
+        keys, graph = list(self._tables), self._table_graph
+        if self.parts.is_frame or not local.encodes_as_itself(self.parts.collection, self.encoding):
+            step = tasks("encode", ((self._reader(k).encode, keys[k]) for k in self._filled))
+            for k, key in zip(self._filled, step, strict=True):
+                keys[k] = key
+            graph = graph | step
+        _, self._table_graph = self.parts.run(graph, keep=[keys[k] for k in self._filled])
+        self._tables = keys
+
+    def reset(self, runs: int) -> None:
+        self._runs = runs
+        self._labels: dict[int, Key] = {}
+        self._label_graph: Graph = {}
+
+    def _step(self, name: str, functions: dict[int, Any], labelled: bool = True) -> Graph:
+        """Make a task that runs each function on its partition's reader and inputs."""
+        labels = self._labels if labelled else {}
+        calls = (
+            (partial(function, self._reader(k)), self._tables[k], self._weights[k], labels.get(k))
+            for k, function in functions.items()
+        )
+        return tasks(name, calls)
+
+    @property
+    def _inputs(self) -> Graph:
+        return self._table_graph | self._weight_graph | self._label_graph
+
+    def total(self, function: Callable[[Block], T], merge: Callable[[T, T], T] = operator.add) -> T:
+        step = self._step("sum", dict.fromkeys(self._filled, partial(_total, function)))
+        return self.parts.merged(self._inputs | step, list(step), merge, ())[0]
+
+    def relabel(self, function: Callable[[Block], Floats]) -> Floats:
+        step = self._step("assign", dict.fromkeys(self._filled, partial(_relabel, function)))
+        moments = tasks("moments", ((operator.itemgetter(0), key) for key in step))
+        labels = tasks("labels", ((operator.itemgetter(1), key) for key in step))
+        graph = self._inputs | step | moments | labels
+        total, self._label_graph = self.parts.merged(graph, list(moments), operator.add, labels)
+        self._labels = dict(zip(self._filled, labels, strict=True))
+        return total
+
+    def per_row(self, function: Callable[[Block], Any], width: int, template: Any) -> Any:
+        """Return a Dask array that needs nothing but the collection, so it outlives a cluster."""
+        parts, each = self.parts, partial(_per_row, function, width, template)
+        readers = (self._reader(k)._replace(runs=1, gaps=None) for k in range(len(parts.keys)))
+        calls = zip((partial(each, reader) for reader in readers), parts.keys, strict=True)
+        step = tasks("rows", calls, template.ndim - 1)
+        lengths = vars(parts).get("lengths", [np.nan] * len(parts.keys))
+        chunks = tuple(lengths), *((length,) for length in template.shape[1:])
+        name = next(iter(step))[0]
+        return require("dask.array", "dask").Array(parts.graph | step, name, chunks, meta=template)
+
+    def sample(self, size: int) -> Block:
+        size = min(size, self.count)
+        if size not in self._samples:
+            places = spread_sample(self._counted or self.parts.lengths, size)
+            takers = {k: partial(_sample, own) for k, own in enumerate(places) if len(own)}
+            step = self._step("sample", takers, labelled=False)
+            blocks = self.parts.run(self._inputs | step, step)[0]
+            self._samples[size] = Block(
+                np.concatenate([block.values for block in blocks]),
+                self._counted and np.concatenate([block.weights for block in blocks]),  # type: ignore[arg-type]
+                np.concatenate([block.labels for block in blocks], axis=1),
+                any(block.gaps for block in blocks),
+            )
+        return self._samples[size]
