@@ -6,6 +6,8 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 root=$PWD
 unset PYTHONPATH
 
+KERNEL_TESTS=(tests/test_kernels.py tests/test_equations.py tests/embedding/test_c_functions.py)
+
 step() { printf '\n== %s\n' "$*"; }
 
 # uv has an environment of its own, so the others hold only what they are meant to.
@@ -34,6 +36,6 @@ test_targets() {
     targets=$(python -P -c "from symsom._kernels import supported_targets as s; print(*s()[$1:])")
     for target in $targets; do
         step "The kernels on $target"
-        SYMSOM_TARGET=$target run_pytest tests/test_kernels.py tests/test_equations.py
+        SYMSOM_TARGET=$target run_pytest "${KERNEL_TESTS[@]}"
     done
 }
