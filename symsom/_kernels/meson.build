@@ -44,14 +44,14 @@ kernels = custom_target(
 
 # One C file, compiled for each target under that target's name.
 foreach target, flags : targets
+  c_args = ['-DPyInit_kernels=PyInit_' + target]
+  foreach flag : flags + ['-ffp-contract=fast', '-fno-math-errno']
+    c_args += (cc.get_id() == 'clang-cl' ? '/clang:' : '') + flag
+  endforeach
   python.extension_module(
     target,
     kernels,
-    c_args: [
-      '-DPyInit_kernels=PyInit_' + target,
-      flags,
-      cc.get_supported_arguments('-ffp-contract=fast', '-fno-math-errno'),
-    ],
+    c_args: c_args,
     include_directories: '../include',
     dependencies: [openmp, cc.find_library('m', required: false)],
     limited_api: '3.11',
