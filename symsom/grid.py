@@ -107,7 +107,7 @@ class Grid:
 
     def _at_radius(self, radius: float) -> Neighborhood:
         down = (self._down(np.arange(self.rows) * self._row_height) / radius) ** 2
-        across: Floats = (self._across(np.arange(0.0, self.columns, 0.5, np.float64)) / radius) ** 2
+        across = (self._across(np.arange(0.0, self.columns, 0.5, dtype=np.float64)) / radius) ** 2
         if self.neighborhood == "gaussian":
             return Neighborhood(np.exp(-down / 2)[None], np.exp(-across / 2)[None], self.hexagonal)
         # A disc is a stack of bands: one term for each width of band.
