@@ -11,14 +11,18 @@ cdef struct Judge:  # everything about one run that its threads share
     const Lattice* lattice  # if not NULL, a unit's cost is its neighbourhood's
     float mass  # the largest sum of a row of K
     float* doubts  # (units): the screen's, smoothed if costs are
+    float most_doubt
 
 
 cdef struct Desk:  # one thread's scratch
     floats* z
     int32_t* candidates
+    index count  # of candidates
     Ellipsoid ellipsoid
+    int32_t fitted  # the last label of the rows that it was fitted to, or -1
     floats* kept  # (units, SEGMENT), to be smoothed
     double* panels
+    char padding[CACHE_LINE]  # keeps the next thread's desk off these cache lines
 
 
 cdef Judge new_judge(
@@ -36,21 +40,30 @@ cdef Judge new_judge(
 cdef Desk new_desk(Arena* arena, const Judge* judge) noexcept nogil:
     cdef const Screen* screen = &judge.screen
     cdef index smoothed = 0 if judge.lattice == NULL else screen.count
-    return Desk(
-        <floats*>reserve(arena, (screen.features + FLOATS) * SEGMENT, sizeof(float)),
-        <int32_t*>reserve(arena, screen.padded + QUAD, sizeof(int32_t)),
-        new_ellipsoid(arena, screen),
-        <floats*>reserve(arena, smoothed * SEGMENT, sizeof(float)),
-        <double*>reserve(arena, 3 * smoothed * PANEL, sizeof(double)),
-    )
+    cdef Desk desk
+    desk.z = <floats*>reserve(arena, (screen.features + FLOATS) * SEGMENT, sizeof(float))
+    desk.candidates = <int32_t*>reserve(arena, screen.padded + QUAD, sizeof(int32_t))
+    desk.ellipsoid, desk.fitted = new_ellipsoid(arena, screen), -1
+    desk.kept = <floats*>reserve(arena, (smoothed + QUAD) * SEGMENT, sizeof(float))
+    desk.panels = <double*>reserve(arena, 3 * smoothed * PANEL, sizeof(double))
+    return desk
 
 
 cdef void prepare_screen(Judge* judge, Desk* desk) noexcept nogil:
     if not judge.screened:
         return
-    fill_screen(&judge.screen, &judge.exact.units)
-    if judge.lattice == NULL:
-        return
+    fill_screen(&judge.screen, &judge.exact.units, judge.lattice == NULL)
+    if judge.lattice != NULL:
+        smooth_doubts(judge, desk)
+    cdef index r
+    judge.most_doubt = 0
+    for r in range(judge.screen.count):
+        judge.most_doubt = max(judge.most_doubt, judge.doubts[r])
+    # Prototypes far outside the data would overflow float32.
+    judge.screened = judge.most_doubt < 1e20
+
+
+cdef void smooth_doubts(Judge* judge, Desk* desk) noexcept nogil:
     cdef index m = judge.screen.count, r
     memset(desk.panels, 0, m * PANEL * sizeof(double))
     for r in range(m):
@@ -61,9 +74,11 @@ cdef void prepare_screen(Judge* judge, Desk* desk) noexcept nogil:
         judge.mass = max(judge.mass, <float>smoothed[r * PANEL + 1])
 
 
-cdef void rank_smoothed(const Judge* judge, Desk* desk, Podium* podium) noexcept nogil:
+cdef void rank_smoothed(const Judge* judge, Desk* desk, Podium* podiums) noexcept nogil:
     cdef index m = judge.screen.count, first, r, k
     cdef const doubles* smoothed
+    for k in range(SEGMENT_VECTORS):
+        podiums[k] = no_podium()
     for first from 0 <= first < SEGMENT by PANEL:
         for r in range(m):
             for k in range(PANEL):
@@ -71,9 +86,7 @@ cdef void rank_smoothed(const Judge* judge, Desk* desk, Podium* podium) noexcept
         smoothed = <doubles*>smooth_panel(judge.lattice, desk.panels)
         for r in range(m):
             for k in range(PANEL // FLOATS):
-                compete(
-                    podium, first // FLOATS + k, narrow(smoothed[0], smoothed[1]), f_all(r)
-                )
+                compete(&podiums[first // FLOATS + k], narrow(smoothed[0], smoothed[1]), f_all(r))
                 smoothed += 2
 
 
@@ -122,100 +135,125 @@ cdef void decide_smoothed(
                 winners[i] = r
 
 
-cdef void label_segment(
-    const Judge* judge, Desk* desk, const double** rows, index size, bint gaps, bint prune,
-    bint refit, int32_t* winners,
+cdef uint64_t screen_segment(
+    const Judge* judge, Desk* desk, const Segment* segment, bint prune, int32_t home,
+    int32_t* winners,
 ) noexcept nogil:
-    """Label `size` rows. `rows` is padded to SEGMENT with repeats."""
+    """Label a segment in float32. Returns a bit for each row that is still in doubt."""
     cdef const Screen* screen = &judge.screen
-    cdef index count = screen.count, open_count = 0, i, k
     cdef floats row_doubts[SEGMENT_VECTORS]
+    cdef floats margins[SEGMENT_VECTORS]
+    cdef Podium podiums[SEGMENT_VECTORS]
+    cdef index i, k, v
+    lift(screen, &judge.exact.units, segment.rows, desk.z, row_doubts)
+    cdef float doubt = segment_max(row_doubts)
+    if not doubt < 1e20:  # float32 may overflow
+        return all_units(desk, screen.count)
+    if prune:
+        if desk.fitted != home:
+            fit_ellipsoid(&desk.ellipsoid, screen, desk.z, doubt)
+            desk.fitted = home
+        desk.count = survivors(&desk.ellipsoid, screen, desk.z, doubt, desk.candidates)
+    else:
+        all_units(desk, screen.count)
+    for k in range(QUAD):
+        desk.candidates[desk.count + k] = screen.count
+    if judge.lattice == NULL:
+        rank_units(screen, desk.z, desk.candidates, desk.count, podiums)
+    else:
+        keep_costs(screen, desk.z, desk.candidates, desk.count, desk.kept)
+        rank_smoothed(judge, desk, podiums)
+
+    cdef uint64_t settled = 0, near
+    for v in range(SEGMENT_VECTORS):
+        margins[v] = podiums[v].second - podiums[v].best - row_doubts[v] * f_all(2 * judge.mass)
+        settled |= <uint64_t>f_less(f_all(2 * judge.most_doubt), margins[v]) << v * FLOATS
+        for i in range(FLOATS):
+            winners[v * FLOATS + i] = <int32_t>(<float*>&podiums[v].winner)[i]
+    near = ~settled
+    while near:
+        i = lowest_bit(near)
+        near &= near - 1
+        settled |= <uint64_t>((<float*>margins)[i] > 2 * judge.doubts[winners[i]]) << i
+    return ~settled
+
+
+cdef inline uint64_t all_units(Desk* desk, index m) noexcept nogil:
+    """Make every unit a candidate. Returns a bit for every row."""
+    cdef index r
+    for r in range(m):
+        desk.candidates[r] = r
+    desk.count = m
+    return ~(<uint64_t>0)
+
+
+cdef void label_segment(
+    const Judge* judge, Desk* desk, const Segment* segment, bint gaps, bint prune, int32_t home,
+    int32_t* winners,
+) noexcept nogil:
     cdef const double* open_rows[SEGMENT + QUAD]
     cdef int32_t open_at[SEGMENT]
     cdef int32_t decided[SEGMENT]
-    cdef Podium podium
-    cdef float doubt
+    cdef index count = 0, k
+    cdef uint64_t in_doubt
     # A few rows are quicker in float64 than as a padded segment.
-    cdef bint screened = judge.screened and size > QUAD
-    if screened:
-        lift(screen, &judge.exact.units, rows, desk.z, row_doubts)
-    if screened and prune:
-        doubt = segment_max(row_doubts)
-        if refit:
-            fit_ellipsoid(&desk.ellipsoid, screen, desk.z, doubt)
-        count = survivors(&desk.ellipsoid, screen, desk.z, doubt, desk.candidates)
+    if judge.screened and segment.size > QUAD:
+        in_doubt = screen_segment(judge, desk, segment, prune, home, winners)
     else:
-        for k in range(count):
-            desk.candidates[k] = k
-    if screened:
-        for k in range(QUAD):
-            desk.candidates[count + k] = 0
-        clear_podium(&podium)
-        if judge.lattice == NULL:
-            screen_units(screen, desk.z, desk.candidates, count, &podium, NULL)
-        else:
-            screen_units(screen, desk.z, desk.candidates, count, &podium, desk.kept)
-            rank_smoothed(judge, desk, &podium)
-        for k in range(SEGMENT_VECTORS):
-            podium.second[k] -= podium.best[k] + row_doubts[k] * f_all(2 * judge.mass)
-            # An overflow to infinity must not pass for a wide margin.
-            podium.second[k] = f_if_less(
-                row_doubts[k], f_all(1e20), podium.second[k], f_all(0)
-            )
-        for i in range(SEGMENT):
-            winners[i] = <int32_t>(<float*>podium.winner)[i]
-    for i in range(size):
-        if not (screened and (<float*>podium.second)[i] > 2 * judge.doubts[winners[i]]):
-            open_rows[open_count], open_at[open_count] = rows[i], i
-            open_count += 1
+        in_doubt = all_units(desk, judge.screen.count)
+    in_doubt &= rows_mask(segment)
+    while in_doubt:
+        open_at[count] = lowest_bit(in_doubt)
+        open_rows[count] = segment.rows[open_at[count]]
+        in_doubt &= in_doubt - 1
+        count += 1
     for k in range(QUAD):
-        open_rows[open_count + k] = rows[0]
+        open_rows[count + k] = segment.rows[0]
     if judge.lattice == NULL:
-        for k from 0 <= k < open_count by QUAD:
-            decide(judge, open_rows + k, gaps, desk.candidates, count, decided + k)
+        for k from 0 <= k < count by QUAD:
+            decide(judge, open_rows + k, gaps, desk.candidates, desk.count, decided + k)
     else:
-        for k from 0 <= k < open_count by PANEL:
+        for k from 0 <= k < count by PANEL:
             decide_smoothed(
-                judge, desk.panels, open_rows + k, min(<index>PANEL, open_count - k), gaps,
-                decided + k,
+                judge, desk.panels, open_rows + k, min(<index>PANEL, count - k), gaps, decided + k
             )
     # An empty row is equally far from every unit, so the screen never settles it.
-    for k in range(open_count):
+    for k in range(count):
         winners[open_at[k]] = -1 if is_empty(&judge.exact.units, open_rows[k]) else decided[k]
 
 
 cdef void label_chunk(
-    const Judge* judge, Desk* desk, const Rows* shared_rows, const int32_t* order, index count,
-    int32_t* labels, Tally* shared_tally,
+    const Judge* judge, Desk* desk, const Rows* rows, const int32_t* order, index start,
+    index stop, int32_t* labels, Tally* shared_tally,
 ) noexcept nogil:
-    """Label the `count` rows that `order` lists, and tally them unless the tally is NULL."""
-    # Local copies, which the compiler knows that no store can change.
-    cdef Rows rows = shared_rows[0]
-    cdef Tally tally = Tally(NULL, 0, NULL)
+    """Label rows start..stop of `order`, or of the table if that is NULL. Tally them too,
+    unless the tally is NULL."""
+    cdef Tally tally = Tally(NULL, 0, NULL)  # a copy, on a cache line that no other thread has
     if shared_tally != NULL:
         tally = shared_tally[0]
-    cdef const double* origin = judge.exact.units.origin
-    cdef const double* segment[SEGMENT]
+    cdef Segment segments[2]
+    cdef Segment* segment = segments
+    cdef Segment* upcoming = segments + 1
     cdef int32_t winners[SEGMENT]
-    cdef index start, size, i, c
-    cdef int32_t first, last, fitted = -1
-    for start from 0 <= start < count by SEGMENT:
-        size = min(<index>SEGMENT, count - start)
-        for i in range(SEGMENT):
-            segment[i] = row_at(&rows, order[start + min(i, size - 1)])
-        first, last = labels[order[start]], labels[order[start + size - 1]]
-        label_segment(
-            judge, desk, segment, size, rows.gaps, judge.pruned and first >= 0, last != fitted,
-            winners,
-        )
-        fitted = last if first == last else -1
-        for i in range(size):
-            if start + SEGMENT + i < count:
-                for c in range(0, rows.columns + 7, 8):
-                    prefetch(row_at(&rows, order[start + SEGMENT + i]) + c)
-            labels[order[start + i]] = winners[i]
-            if shared_tally != NULL and winners[i] >= 0:
-                tally_row(&tally, &rows, order[start + i], winners[i], origin)
+    cdef index at, i
+    cdef int32_t first = -1, last = -1
+    desk.fitted = -1
+    memset(winners, 0, sizeof(winners))
+    gather(upcoming, rows, order, start, stop)
+    for at from start <= at < stop by SEGMENT:
+        segment, upcoming = upcoming, segment
+        gather(upcoming, rows, order, at + SEGMENT, stop)
+        if order != NULL:
+            first, last = labels[order[at]], labels[order[at + segment.size - 1]]
+        label_segment(judge, desk, segment, rows.gaps, judge.pruned and first >= 0, last, winners)
+        if first != last:  # the ellipsoid is too wide for the rest of this label's rows
+            desk.fitted = -1
+        for i in range(segment.size):
+            labels[at + i if order == NULL else order[at + i]] = winners[i]
+        if shared_tally != NULL:
+            tally_segment(
+                &tally, rows[0], segment, winners, first >= 0, judge.exact.units.origin, upcoming
+            )
 
 
 cdef void sort_by_label(
@@ -240,16 +278,19 @@ cdef bint assign_rows(
 ) noexcept nogil:
     """Replace each run's labels (-1 where there are none yet) and, unless it is NULL, fill
     `moments`, as (runs, units, line). Returns False if memory ran out."""
-    cdef index n = rows.count, m = units.count, task, run, k, first, last
+    cdef index n = rows.count, m = units.count, task, run, k
     cdef index chunks = chunk_count(n, max(256, min(4096, 2 ** 24 // (m * rows.columns))))
     # Each span is sorted by itself, in parallel; it is long enough to keep segments pure.
     cdef index spans = min(chunks, chunk_count(n, max(16384, 200 * m)))
+    # Pruning must repay reading the rows out of order, and needs last labels to go by.
+    cdef bint grouped = m > 3 * FLOATS and n > 16 * SEGMENT
+    grouped = grouped and max(labels[0], labels[n // 2], labels[n - 1]) >= 0
     cdef index counts_size = m + 2 + CACHE_LINE
     threads = team(threads, runs * chunks, <double>runs * n * (m + 32) * rows.columns / 16)
     cdef Arena arena = Arena(NULL, False)
     cdef Judge* judges = <Judge*>reserve(&arena, runs, sizeof(Judge))
     cdef Desk* desks = <Desk*>reserve(&arena, threads, sizeof(Desk))
-    cdef int32_t* order = <int32_t*>reserve(&arena, runs * n, sizeof(int32_t))
+    cdef int32_t* order = <int32_t*>reserve(&arena, runs * n * grouped, sizeof(int32_t))
     cdef int32_t* counts = <int32_t*>reserve(&arena, threads * counts_size, sizeof(int32_t))
     cdef Tally* tallies = NULL
     if moments != NULL:
@@ -269,7 +310,7 @@ cdef bint assign_rows(
             prepare_screen(&judges[run], &desks[omp_get_thread_num()])
         elif k == -1:
             fill_exact(&judges[run].exact)
-        else:
+        elif grouped:
             sort_by_label(
                 labels + run * label_stride, n * k // spans, n * (k + 1) // spans, m,
                 counts + omp_get_thread_num() * counts_size, order + run * n,
@@ -278,11 +319,10 @@ cdef bint assign_rows(
         run = task // chunks
         # Neighbouring tasks are in different spans, so threads write to different labels.
         k = task % spans * (chunks // spans) + task % chunks // spans
-        first = n * k // chunks
-        last = n * (k + 1) // chunks
         label_chunk(
-            &judges[run], &desks[omp_get_thread_num()], rows, order + run * n + first,
-            last - first, labels + run * label_stride, &tallies[task] if moments != NULL else NULL,
+            &judges[run], &desks[omp_get_thread_num()], rows, order + run * n if grouped else NULL,
+            n * k // chunks, n * (k + 1) // chunks, labels + run * label_stride,
+            &tallies[task] if moments != NULL else NULL,
         )
     if moments != NULL:
         for task in prange(runs * m, num_threads=threads, schedule="static"):

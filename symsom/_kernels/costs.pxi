@@ -9,9 +9,6 @@ cdef enum Loss:
     POWER = 2
     KULLBACK_LEIBLER = 3
 
-cdef enum:
-    QUAD = 4  # rows, or units, worked on together to hide the latency of additions
-
 
 cdef struct Units:  # one run of a `CostTable`, which documents the fields
     index count

@@ -1,40 +1,59 @@
 # Fuzzy memberships from costs, and moments under any memberships.
 
+cdef inline doubles d_load_or(const double* values, index count, doubles rest) noexcept nogil:
+    if count >= DOUBLES:
+        return d_load(values, DOUBLES)
+    cdef double lanes[DOUBLES]
+    cdef int k
+    for k in range(DOUBLES):
+        lanes[k] = k
+    return d_if_less(d_load(lanes, DOUBLES), d_all(count), d_load(values, count), rest)
+
+
 cdef void fuzzify_rows(
     double* costs, index count, index m, double fuzzifier, const double* weights, bint raised,
     int32_t* labels, double* ratios,
 ) noexcept nogil:
     cdef index i, r, k, size = count * m
+    cdef double scales[SEGMENT]
     cdef double* row
-    cdef double least, scale
-    cdef doubles x, total
+    cdef doubles x, least, total, everything = d_all(INFINITY)
+    cdef unsigned ties
     for i in range(count):
         row = costs + i * m
-        least, k = row[0], 0
-        for r in range(m):
-            k = r if row[r] < least else k
-            least = row[r] if row[r] < least else least
-        labels[i] = -1 if isnan(least) else k
+        least = d_all(row[0])
         for r from 0 <= r < m by DOUBLES:
-            x = d_load(row + r, m - r)
+            least = d_min(least, d_load_or(row + r, m - r, everything))
+        least = d_all(d_least(least))
+        labels[i] = m
+        for r from 0 <= r < m by DOUBLES:
+            x = d_load_or(row + r, m - r, everything)
+            ties = ~d_less(least, x)
+            labels[i] = min(labels[i], m if lowest_bit(ties) >= DOUBLES else r + lowest_bit(ties))
             # Units at distance 0 have ratio 1, and so share the row.
-            x = d_if_less(d_all(least), x, d_all(least) / x, d_all(1))
-            d_store(ratios + i * m + r, x, m - r)
+            d_store(ratios + i * m + r, d_if_less(least, x, least / x, d_all(1)), m - r)
+        if isnan(row[0]):
+            labels[i] = -1
+            for r in range(m):
+                ratios[i * m + r] = 1
     for k from 0 <= k < size by DOUBLES:
         x = d_load(ratios + k, size - k)
         d_store(costs + k, x if fuzzifier == 2 else d_power(x, 1 / (fuzzifier - 1)), size - k)
     for i in range(count):
-        row = costs + i * m
         total = d_all(0)
         for r from 0 <= r < m by DOUBLES:
-            total += d_load(row + r, m - r)
-        scale = 1 / d_sum(total)
-        if raised:
-            # t^f = t * ratio for t = ratio^(1 / (f - 1)), which saves a second power.
-            scale = scale * scale if fuzzifier == 2 else pow(scale, fuzzifier)
-            scale *= 0 if labels[i] < 0 else 1 if weights == NULL else weights[i]
+            total += d_load(costs + i * m + r, m - r)
+        scales[i] = 1 / d_sum(total)
+    if raised:
+        for i from 0 <= i < count by DOUBLES:
+            x = d_power(d_load(scales + i, count - i), fuzzifier)
+            x = x if weights == NULL else x * d_load(weights + i, count - i)
+            d_store(scales + i, x, count - i)
+    for i in range(count):
+        row = costs + i * m
         for r from 0 <= r < m by DOUBLES:
-            x = d_load(row + r, m - r) * scale
+            x = d_load(row + r, m - r) * (0.0 if raised and labels[i] < 0 else scales[i])
+            # t^f = t * ratio for t = ratio^(1 / (f - 1)), which saves a second power.
             d_store(row + r, x * d_load(ratios + i * m + r, m - r) if raised else x, m - r)
 
 
@@ -65,9 +84,17 @@ cdef void add_shared_rows(
     cdef doubles total[QUAD][3]
     cdef const double* share[QUAD]
     cdef index i, r, v, u, k
-    memset(tile, 0, count * vectors * sizeof(doubles))
+    cdef index width = rows.columns, parts = pieces(width, DOUBLES)
+    cdef doubles x
     for i in range(count):
-        add_row(row_at(rows, start + i), rows.columns, rows.gaps, 1, origin, tile + i * vectors)
+        tile[i * vectors + 2 * parts] = d_all(1)
+        for v in range(parts):
+            k = v * DOUBLES
+            x = d_load(row_at(rows, start + i) + k, width - k) - d_load(origin + k, width - k)
+            if rows.gaps:
+                tile[i * vectors + 2 * parts + v] = d_if_nan(x, d_all(0), d_all(1))
+                x = d_if_nan(x, d_all(0), x)
+            tile[i * vectors + v], tile[i * vectors + parts + v] = x, x * x
     for r from 0 <= r < m by QUAD:
         for u in range(QUAD):
             share[u] = shares + min(r + u, m - 1)
@@ -100,7 +127,7 @@ def shared_moments(
     if not arena.failed:
         threads = team(threads, chunks, <double>n * m * vectors)
         for k in prange(chunks, nogil=True, num_threads=threads, schedule="static"):
-            memset(memory + k * size, 0, lines * sizeof(doubles))
+            memset(memory + k * size, 0, size * sizeof(doubles))
             start = n * k // chunks
             while start < n * (k + 1) // chunks:
                 add_shared_rows(

@@ -13,22 +13,84 @@ cdef inline index line_vectors(const Rows* rows) noexcept nogil:
     return 2 * vectors + (vectors if rows.gaps else 1)
 
 
-cdef inline void add_row(
-    const double* row, index width, bint gaps, double weight, const double* origin, doubles* line
+cdef struct Segment:
+    const double* rows[SEGMENT]  # padded with repeats
+    double weights[SEGMENT]
+    index size
+
+
+cdef inline void gather(
+    Segment* segment, const Rows* rows, const int32_t* order, index start, index stop
 ) noexcept nogil:
-    cdef index vectors = pieces(width, DOUBLES), v, left
-    cdef doubles x, weighted
-    for v in range(vectors):
-        left = width - v * DOUBLES
-        x = d_load(row + v * DOUBLES, left) - d_load(origin + v * DOUBLES, left)
-        if gaps:
-            line[2 * vectors + v] += d_if_nan(x, d_all(0), d_all(weight))
-            x = d_if_nan(x, d_all(0), x)
-        weighted = x * weight
-        line[v] += weighted
-        line[vectors + v] += weighted * x
-    if not gaps:
-        line[2 * vectors] += d_all(weight)
+    """Point at the rows that `order` lists from `start` on, or with no order at those rows."""
+    cdef Rows source = rows[0]  # a copy, which the compiler knows that no store changes
+    cdef index i, at
+    segment.size = min(<index>SEGMENT, stop - start)
+    for i in range(SEGMENT):
+        at = min(start + i, stop - 1)
+        at = at if order == NULL else order[at]
+        segment.rows[i], segment.weights[i] = row_at(&source, at), weight_at(&source, at)
+
+
+cdef inline uint64_t rows_mask(const Segment* segment) noexcept nogil:
+    return ~(<uint64_t>0) >> (SEGMENT - segment.size)
+
+
+cdef inline void add_columns(
+    const Segment* segment, uint64_t chosen, index c, index count, index last, bint gaps,
+    const double* origin, doubles* line, index stride, const Segment* upcoming,
+) noexcept nogil:
+    """Add `count` vectors of the chosen rows, from column c, to a line. The last vector has
+    `last` values. Meanwhile fetch as much of the upcoming segment, which lies anywhere."""
+    cdef doubles sums[QUAD]
+    cdef doubles squares[QUAD]
+    cdef doubles masses[QUAD]
+    cdef doubles origins[QUAD]
+    cdef doubles x, weight
+    cdef index v, i
+    for v in range(count):
+        sums[v] = squares[v] = masses[v] = d_all(0)
+        origins[v] = d_load(origin + c + v * DOUBLES, last if v == count - 1 else DOUBLES)
+    while chosen:
+        i = lowest_bit(chosen)
+        chosen &= chosen - 1
+        weight = d_all(segment.weights[i])
+        prefetch(upcoming.rows[i] + c + (count - 1) * DOUBLES + last - 1)
+        for v in range(count):
+            if v * DOUBLES % 8 == 0:
+                prefetch(upcoming.rows[i] + c + v * DOUBLES)
+            x = d_load(segment.rows[i] + c + v * DOUBLES, last if v == count - 1 else DOUBLES)
+            x -= origins[v]
+            if gaps:
+                masses[v] += d_if_nan(x, d_all(0), weight)
+                x = d_if_nan(x, d_all(0), x)
+            sums[v] += x * weight
+            squares[v] += x * weight * x
+        if not gaps:
+            masses[0] += weight
+    line += c // DOUBLES
+    for v in range(count):
+        line[v] += sums[v]
+        line[stride + v] += squares[v]
+        if gaps or c + v == 0:
+            line[2 * stride + v] += masses[v]
+
+
+cdef inline void add_rows(
+    const Segment* segment, uint64_t chosen, index width, bint gaps, const double* origin,
+    doubles* line, const Segment* upcoming,
+) noexcept nogil:
+    cdef index stride = pieces(width, DOUBLES), c = 0, count
+    while width - c > QUAD * DOUBLES:
+        add_columns(segment, chosen, c, QUAD, DOUBLES, gaps, origin, line, stride, upcoming)
+        c += QUAD * DOUBLES
+    # Unrolled, this loop gives each width of the rest its own code, with the sums in registers.
+    for count in range(1, QUAD + 1):
+        if count == stride - c // DOUBLES:
+            add_columns(
+                segment, chosen, c, count, width - (stride - 1) * DOUBLES, gaps, origin, line,
+                stride, upcoming,
+            )
 
 
 cdef void merge_line(const Rows* rows, const doubles* line, double* out) noexcept nogil:
@@ -64,18 +126,59 @@ cdef Tally* new_tallies(
     return tallies
 
 
-cdef inline void tally_row(
-    Tally* tally, const Rows* rows, index i, index unit, const double* origin
+cdef inline void tally_rows(
+    Tally* tally, const Rows* rows, const Segment* segment, uint64_t chosen, index unit,
+    const double* origin, const Segment* upcoming,
 ) noexcept nogil:
     cdef index vectors = line_vectors(rows)
+    if unit < 0:
+        return
     if tally.slot[unit] < 0:
         tally.slot[unit] = tally.used
         memset(tally.lines + tally.used * vectors, 0, vectors * sizeof(doubles))
         tally.used += 1
-    add_row(
-        row_at(rows, i), rows.columns, rows.gaps, weight_at(rows, i), origin,
-        tally.lines + tally.slot[unit] * vectors,
-    )
+    cdef doubles* line = tally.lines + tally.slot[unit] * vectors
+    if rows.gaps:
+        add_rows(segment, chosen, rows.columns, True, origin, line, upcoming)
+    else:
+        add_rows(segment, chosen, rows.columns, False, origin, line, upcoming)
+
+
+cdef void tally_segment(
+    Tally* tally, Rows rows, const Segment* segment, const int32_t* labels, bint grouped,
+    const double* origin, const Segment* upcoming,
+) noexcept nogil:
+    """Add each row to its label's line. If the rows are `grouped`, and so have few labels,
+    sum those that share one in registers first."""
+    cdef index unit, v
+    if not grouped:
+        for v in range(segment.size):
+            tally_rows(tally, &rows, segment, <uint64_t>1 << v, labels[v], origin, upcoming)
+        return
+    cdef uint64_t waiting = rows_mask(segment), chosen
+    cdef floats units[SEGMENT_VECTORS]
+    for v in range(SEGMENT):
+        (<float*>units)[v] = labels[v]
+    while waiting:
+        unit, chosen = labels[lowest_bit(waiting)], 0
+        for v in range(SEGMENT_VECTORS):
+            chosen |= <uint64_t>f_less(f_abs(units[v] - f_all(unit)), f_all(0.5)) << v * FLOATS
+        tally_rows(tally, &rows, segment, chosen & waiting, unit, origin, upcoming)
+        waiting &= ~chosen
+
+
+cdef void tally_range(
+    Tally tally, const Rows* rows, index start, index stop, const int32_t* labels, index m,
+    const double* origin,
+) noexcept nogil:
+    cdef Segment segment
+    cdef int32_t padded[SEGMENT]
+    cdef index first
+    memset(padded, 0, sizeof(padded))
+    for first from start <= first < stop by SEGMENT:
+        gather(&segment, rows, NULL, first, stop)
+        memcpy(padded, labels + first, segment.size * sizeof(int32_t))
+        tally_segment(&tally, rows[0], &segment, padded, m <= QUAD, origin, &segment)
 
 
 cdef void merge_tallies(
@@ -95,16 +198,16 @@ def moments(
 ):
     """The line of each of `m` units, from the rows' labels."""
     cdef Rows rows = rows_of(values, weights, gaps)
-    cdef index n = rows.count, chunks = chunk_count(n, 1024), k, i
+    cdef index n = rows.count, chunks = chunk_count(n, 1024), k
     result = np.empty((m, line_width(&rows)))
     cdef double[:, ::1] out = result
     cdef Arena arena = Arena(NULL, False)
     cdef Tally* tallies = new_tallies(&arena, chunks, &rows, m, pieces(n, chunks))
     if not arena.failed:
         for k in prange(chunks, nogil=True, num_threads=team(threads, chunks, n * rows.columns)):
-            for i in range(n * k // chunks, n * (k + 1) // chunks):
-                if labels[i] >= 0:
-                    tally_row(&tallies[k], &rows, i, labels[i], &origin[0])
+            tally_range(
+                tallies[k], &rows, n * k // chunks, n * (k + 1) // chunks, &labels[0], m, &origin[0]
+            )
         for k in range(m):
             merge_tallies(tallies, chunks, &rows, k, &out[k, 0])
     if not release(&arena):

@@ -12,14 +12,14 @@
 
 cdef struct Ellipsoid:
     float* middle  # (features)
-    float* widths  # (features)
+    float* widths  # (features): squared
     float* inverse_widths  # (features)
     float* gaps  # (padded)
     float* tilts  # (padded): squared
 
 
 cdef Ellipsoid new_ellipsoid(Arena* arena, const Screen* screen) noexcept nogil:
-    cdef index padded = screen.padded, features = screen.features
+    cdef index padded = screen.padded, features = pieces(screen.features, FLOATS) * FLOATS
     cdef float* memory = <float*>reserve(arena, 2 * padded + 3 * features, sizeof(float))
     cdef float* rest = memory + 2 * padded
     return Ellipsoid(rest, rest + features, rest + 2 * features, memory, memory + padded)
@@ -28,63 +28,69 @@ cdef Ellipsoid new_ellipsoid(Arena* arena, const Screen* screen) noexcept nogil:
 cdef inline float segment_max(const floats* values) noexcept nogil:
     """The largest of a segment's values, none negative; infinite if one is NaN."""
     cdef floats top = f_all(0)
-    cdef float result = 0
     cdef index v
     for v in range(SEGMENT_VECTORS):
         top = f_max(top, f_if_nan(values[v], f_all(INFINITY), values[v]))
-    for v in range(FLOATS):
-        result = max(result, (<float*>&top)[v])
-    return result
+    return f_most(top)
+
+
+cdef inline floats mean_of_each(floats* sums) noexcept nogil:
+    """From FLOATS vectors of partial sums over a segment, one vector of their means."""
+    cdef index k
+    transpose(sums)
+    for k in range(1, FLOATS):
+        sums[0] += sums[k]
+    return sums[0] * f_all(1.0 / SEGMENT)
+
+
+cdef void fit_shape(Ellipsoid* shape, index features, const floats* z) noexcept nogil:
+    cdef floats sums[FLOATS]
+    cdef floats squares[FLOATS]
+    cdef floats x, mean, variance
+    cdef index block, k, v
+    for block in range(pieces(features, FLOATS)):
+        for k in range(FLOATS):
+            sums[k] = squares[k] = f_all(0)
+            for v in range(SEGMENT_VECTORS):
+                x = z[min(block * FLOATS + k, features - 1) * SEGMENT_VECTORS + v]
+                sums[k] += x
+                squares[k] += x * x
+        mean = mean_of_each(sums)
+        variance = f_max(mean_of_each(squares) - mean * mean, f_all(1e-6))
+        (<floats*>shape.middle)[block], (<floats*>shape.widths)[block] = mean, variance
+        (<floats*>shape.inverse_widths)[block] = f_all(1) / variance
 
 
 cdef void fit_ellipsoid(
     Ellipsoid* shape, const Screen* screen, const floats* z, float row_doubt
 ) noexcept nogil:
-    cdef index features = screen.features, padded = screen.padded, own = screen.own, k, v, r
-    cdef floats total, x
-    for k in range(features):
-        total = f_all(0)
-        for v in range(SEGMENT_VECTORS):
-            total += z[k * SEGMENT_VECTORS + v]
-        shape.middle[k] = f_sum(total) / <float>SEGMENT
-        total = f_all(0)
-        for v in range(SEGMENT_VECTORS):
-            x = z[k * SEGMENT_VECTORS + v] - f_all(shape.middle[k])
-            total += x * x
-        shape.widths[k] = sqrt(f_sum(total)) + 1e-3
-        shape.inverse_widths[k] = 1 / shape.widths[k]
-
+    cdef index features = screen.features, vectors = screen.padded // FLOATS, own = screen.own
     cdef floats* gaps = <floats*>shape.gaps
-    cdef floats* tilts = <floats*>shape.tilts
-    cdef const floats* slopes
-    cdef const floats* knots
-    cdef index vectors = padded // FLOATS, nearest = 0
-    memcpy(gaps, screen.biases, padded * sizeof(float))
-    for k in range(features):
-        slopes = <floats*>screen.slopes_across + k * vectors
-        x = f_all(shape.middle[k])
-        if k < own:
-            knots = <floats*>screen.knots_across + k * vectors
-            for v in range(vectors):
-                gaps[v] += slopes[v] * f_abs(x - knots[v])
-        else:
-            for v in range(vectors):
-                gaps[v] += slopes[v] * x
-    cdef float least = shape.gaps[0], slope
-    for r in range(screen.count):
-        if shape.gaps[r] < least:
-            least, nearest = shape.gaps[r], r
+    cdef const floats* slopes = <floats*>screen.slopes_across
+    cdef const floats* knots = <floats*>screen.knots_across
+    cdef floats total, x, lowest = f_all(INFINITY)
+    cdef index k, v, nearest = 0
+    fit_shape(shape, features, z)
+    for v in range(vectors):
+        total = (<floats*>screen.biases)[v]
+        for k in range(own):
+            total += slopes[v * features + k] * f_abs(f_all(shape.middle[k]) - knots[v * own + k])
+        for k in range(own, features):
+            total += slopes[v * features + k] * f_all(shape.middle[k])
+        gaps[v], lowest = total, f_min(total, lowest)
+    cdef float least = -f_most(-lowest)
+    while nearest < screen.count - 1 and shape.gaps[nearest] > least:
+        nearest += 1
     # Both costs at the middle are in doubt, and so is the nearest unit's at each row.
-    least += 3 * screen.doubts[nearest] + 2 * row_doubt
+    least = shape.gaps[nearest] + 3 * screen.doubts[nearest] + 2 * row_doubt
+    cdef const float* own_slopes = screen.slopes + nearest * features
     for v in range(vectors):
         gaps[v] -= f_all(least) + (<floats*>screen.doubts)[v]
-        tilts[v] = f_all(1e-30)
-    for k in range(features):
-        slopes = <floats*>screen.slopes_across + k * vectors
-        slope = screen.slopes[nearest * features + k] * (-1 if k < own else 1)
-        for v in range(vectors):
-            x = (slopes[v] - f_all(slope)) * f_all(shape.widths[k])
-            tilts[v] += x * x
+        total = f_all(1e-30)
+        for k in range(features):
+            x = slopes[v * features + k] - f_all(-own_slopes[k] if k < own else own_slopes[k])
+            total += x * x * f_all(shape.widths[k])
+        (<floats*>shape.tilts)[v] = total
 
 
 cdef index survivors(
@@ -99,9 +105,8 @@ cdef index survivors(
     for k in range(screen.features):
         for v in range(SEGMENT_VECTORS):
             x = z[k * SEGMENT_VECTORS + v] - f_all(shape.middle[k])
-            x *= f_all(shape.inverse_widths[k])
-            radii[v] += x * x
-    # The margin covers the rounding of the radius and of the tilts.
+            radii[v] += x * x * f_all(shape.inverse_widths[k])
+    # Squared, like the tilts. The margin covers the rounding of both.
     cdef floats radius = f_all(segment_max(radii) * (1.001 + screen.features * 1e-6) + 1e-6)
     cdef unsigned alive
     for v in range(screen.padded // FLOATS):

@@ -5,19 +5,14 @@
 #
 #   D = bias + sum over own columns of slope * |z - knot| + sum over the rest of slope * z.
 #
-# The bound: let g = (operations in a sum) * 2^-24. Since |2 x w| <= x^2 + w^2, the terms of D
-# add up in size to at most 3 (bias + R), where R is the part from the squares and the own
-# columns' |z|, taken with the largest slope of any unit. So rounding moves D by at most
-# 3 g (bias + R): the unit's `doubt` plus the row's. Biases are stored less the unit's doubt.
-
-cdef enum:
-    SEGMENT = 64  # rows screened together
-    SEGMENT_VECTORS = SEGMENT // FLOATS
-
+# Rounding moves a sum by at most (its operations) * 2^-24 * (the sizes of its terms). Since
+# |2 x w| <= x^2 + w^2 and |z - knot| <= |z| + |knot|, those sizes split into a part that
+# depends on the unit alone and a part that depends on the row alone. They give the unit's
+# `doubt` and the row's, whose sum bounds the error. Biases are stored less the unit's doubt.
 
 cdef struct Screen:
     index count
-    index padded  # units, in whole vectors
+    index padded  # units in whole vectors, with at least one stand-in that never wins
     index own
     index squares  # the first feature of each kind
     index flags
@@ -26,8 +21,8 @@ cdef struct Screen:
     float* square_gains  # (columns)
     float* slopes  # (units, features)
     float* knots  # (units, own)
-    float* slopes_across  # (features, padded)
-    float* knots_across  # (own, padded)
+    float* slopes_across  # (padded / FLOATS, features, FLOATS)
+    float* knots_across  # (padded / FLOATS, own, FLOATS)
     float* biases  # (padded)
     float* doubts  # (padded)
     float* row_doubts  # (features): what each adds to a row's doubt
@@ -41,7 +36,7 @@ cdef inline bint can_screen(const Units* units) noexcept nogil:
 cdef Screen new_screen(Arena* arena, const Units* units, bint gaps) noexcept nogil:
     cdef Screen screen
     screen.count = units.count
-    screen.padded = pieces(units.count, FLOATS) * FLOATS
+    screen.padded = pieces(units.count + 1, FLOATS) * FLOATS
     screen.own = units.own
     screen.squares = units.columns
     screen.flags = screen.squares + (gains_per_unit(units) if units.own < units.columns else 0)
@@ -61,10 +56,11 @@ cdef Screen new_screen(Arena* arena, const Units* units, bint gaps) noexcept nog
     return screen
 
 
-cdef void fill_screen(Screen* screen, const Units* units) noexcept nogil:
+cdef void fill_screen(Screen* screen, const Units* units, bint ranking_only) noexcept nogil:
+    """If `ranking_only`, leave out of D what is the same for all units, and so its error."""
     cdef index m = units.count, width = units.columns, own = units.own, r, c, g, k
     cdef index features = screen.features, gains = gains_per_unit(units)
-    cdef double error = 3 * 1.1 * (features + width + 8) * 2.0 ** -24
+    cdef double step = 1.1 * 2.0 ** -24, error = (features + 8) * step
     # Both kinds of gain are brought near 1, where float32 neither overflows nor underflows.
     cdef double top_column = 1e-300, top_unit = 1e-300, gain, centre, term, bias
     for c in range(width):
@@ -79,8 +75,6 @@ cdef void fill_screen(Screen* screen, const Units* units) noexcept nogil:
     memset(screen.row_doubts, 0, features * sizeof(float))
     for r in range(m):
         slopes = screen.slopes + r * features
-        for k in range(screen.squares, screen.flags):
-            slopes[k] = units.unit_gains[r * gains + k - width] / top_unit
         bias = 0
         for g in range(units.groups):
             term = units.offsets[r * units.groups + g] * unit
@@ -100,14 +94,28 @@ cdef void fill_screen(Screen* screen, const Units* units) noexcept nogil:
             bias += term
             if features > screen.flags:
                 slopes[screen.flags + units.group[c]] -= term
-        screen.doubts[r] = error * bias + 1e-30
+        # Once as the bias, once in the bound on 2 x w, and once more in the flags' slopes.
+        screen.doubts[r] = (2 + (features > screen.flags)) * error * bias + 1e-30
         for c in range(own):  # |z - knot| holds this part already
             bias -= slopes[c] * fabs(screen.knots[r * own + c])
         screen.biases[r] = bias - screen.doubts[r]
         for k in range(own):
             screen.row_doubts[k] = max(screen.row_doubts[k], <float>error * slopes[k])
-        for k in range(screen.squares, screen.flags):
-            screen.row_doubts[k] = max(screen.row_doubts[k], <float>error * slopes[k])
+    cdef double least, most
+    for c in range(own, width):  # the error of each square's own sum
+        screen.row_doubts[width + gain_of_column(units, c)] += step
+    for k in range(screen.squares, screen.flags):
+        least, most = INFINITY if ranking_only else 0, 0
+        for r in range(m):
+            least = min(least, units.unit_gains[r * gains + k - width] / top_unit)
+            most = max(most, units.unit_gains[r * gains + k - width] / top_unit)
+        for r in range(m):
+            screen.slopes[r * features + k] = (
+                units.unit_gains[r * gains + k - width] / top_unit - least
+            )
+        screen.row_doubts[k] = error * most + (error + screen.row_doubts[k]) * (most - least)
+    memset(screen.slopes + m * features, 0, features * sizeof(float))
+    memset(screen.knots + m * own, 0, own * sizeof(float))
     for r in range(m, screen.padded):
         screen.biases[r], screen.doubts[r] = INFINITY, 0
     lay_across(screen.slopes, m, features, screen.padded, screen.slopes_across)
@@ -123,9 +131,9 @@ cdef void lay_across(
     const float* values, index m, index width, index padded, float* out
 ) noexcept nogil:
     cdef index k, r
-    for k in range(width):
-        for r in range(padded):
-            out[k * padded + r] = values[min(r, m - 1) * width + k]
+    for r in range(padded):
+        for k in range(width):
+            out[(r // FLOATS * width + k) * FLOATS + r % FLOATS] = values[min(r, m) * width + k]
 
 
 cdef inline void transpose(floats* square) noexcept nogil:
@@ -141,7 +149,7 @@ cdef inline void transpose(floats* square) noexcept nogil:
 
 
 cdef inline void lift_columns(
-    const double** rows, index c, index left, const double* origin, const double* scales, floats* z
+    const double* const* rows, index c, index left, const double* origin, const double* scales, floats* z
 ) noexcept nogil:
     """FLOATS columns of FLOATS rows, of which `left` columns exist."""
     cdef floats square[FLOATS]
@@ -159,7 +167,7 @@ cdef inline void lift_columns(
 
 
 cdef void lift(
-    const Screen* screen, const Units* units, const double** rows, floats* z, floats* doubts
+    const Screen* screen, const Units* units, const double* const* rows, floats* z, floats* doubts
 ) noexcept nogil:
     """A segment's features as (features + FLOATS, SEGMENT), and each row's doubt."""
     cdef index width = units.columns, v, c, k
@@ -230,43 +238,50 @@ cdef inline void tile_costs(
             out[u * TILE + v] = total[u][v]
 
 
-cdef struct Podium:  # for each row of a segment
-    floats best[SEGMENT_VECTORS]
-    floats second[SEGMENT_VECTORS]
-    floats winner[SEGMENT_VECTORS]  # a unit's index, which float32 holds exactly
+cdef struct Podium:  # for a vector of rows
+    floats best
+    floats second
+    floats winner  # a unit's index, which float32 holds exactly
 
 
-cdef inline void clear_podium(Podium* podium) noexcept nogil:
-    cdef index v
-    for v in range(SEGMENT_VECTORS):
-        podium.best[v] = podium.second[v] = f_all(INFINITY)
-        podium.winner[v] = f_all(0)
+cdef inline Podium no_podium() noexcept nogil:
+    return Podium(f_all(INFINITY), f_all(INFINITY), f_all(0))
 
 
-cdef inline void compete(Podium* podium, index v, floats cost, floats unit) noexcept nogil:
-    # A NaN cost, after an overflow, sets second = best, which sends the row to float64.
-    podium.second[v] = f_min(podium.second[v], f_max(cost, podium.best[v]))
-    podium.winner[v] = f_if_less(cost, podium.best[v], unit, podium.winner[v])
-    podium.best[v] = f_min(cost, podium.best[v])
+cdef inline void compete(Podium* podium, floats cost, floats unit) noexcept nogil:
+    podium.second = f_min(podium.second, f_max(cost, podium.best))
+    podium.winner = f_if_less(cost, podium.best, unit, podium.winner)
+    podium.best = f_min(cost, podium.best)
 
 
-cdef void screen_units(
-    const Screen* screen, const floats* z, const int32_t* units, index count, Podium* podium,
-    floats* kept,
+cdef void rank_units(
+    const Screen* screen, const floats* z, const int32_t* units, index count, Podium* podiums
 ) noexcept nogil:
-    """Rank these units for a segment, or store their costs in `kept`, as (count, SEGMENT).
+    """Rank these units, padded to whole quads, for each vector of a segment's rows."""
+    cdef floats found[QUAD * TILE]
+    cdef Podium tile[TILE]
+    cdef index first, k, u, v
+    for first from 0 <= first < SEGMENT_VECTORS by TILE:
+        for v in range(TILE):
+            tile[v] = no_podium()
+        for k from 0 <= k < count by QUAD:
+            tile_costs(screen, z + first, units + k, found)
+            for u in range(QUAD):
+                for v in range(TILE):
+                    compete(&tile[v], found[u * TILE + v], f_all(units[k + u]))
+        for v in range(TILE):
+            podiums[first + v] = tile[v]
 
-    `units` is padded to a multiple of QUAD.
-    """
+
+cdef void keep_costs(
+    const Screen* screen, const floats* z, const int32_t* units, index count, floats* kept
+) noexcept nogil:
+    """Store a segment's costs for these units, padded to whole quads, as (units, SEGMENT)."""
     cdef floats found[QUAD * TILE]
     cdef index first, k, u, v
     for first from 0 <= first < SEGMENT_VECTORS by TILE:
         for k from 0 <= k < count by QUAD:
             tile_costs(screen, z + first, units + k, found)
             for u in range(QUAD):
-                if k + u < count:
-                    for v in range(TILE):
-                        if kept == NULL:
-                            compete(podium, first + v, found[u * TILE + v], f_all(units[k + u]))
-                        else:
-                            kept[(k + u) * SEGMENT_VECTORS + first + v] = found[u * TILE + v]
+                for v in range(TILE):
+                    kept[(k + u) * SEGMENT_VECTORS + first + v] = found[u * TILE + v]

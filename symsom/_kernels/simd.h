@@ -49,7 +49,7 @@ typedef VECTOR(int32_t) float_bits;
 typedef VECTOR(int64_t) double_bits;
 
 #define INLINE static inline __attribute__((always_inline))
-#define prefetch(address) __builtin_prefetch(address, 0, 2)
+#define prefetch(address) __builtin_prefetch(address, 0, 3)
 
 #if defined(__clang__)
 #define SHUFFLE(a, b, ...) __builtin_shufflevector(a, b, __VA_ARGS__)
@@ -65,6 +65,21 @@ typedef VECTOR(int64_t) double_bits;
 #define MOST(f, suffix, a, b) f##_if_less(b, a, a, b)
 #endif
 
+#if VECTOR_BYTES == 64
+#define WHERE(f, suffix, bits, a, operator, predicate, b, yes, no) \
+    _mm512_mask_blend_##suffix(_mm512_cmp_##suffix##_mask(a, b, predicate), no, yes)
+#define REDUCE(f, suffix, scalar, how, a) _mm512_reduce_##how##_##suffix(a)
+#else
+#define WHERE(f, suffix, bits, a, operator, predicate, b, yes, no) \
+    f##_pick((bits)(a operator b), yes, no)
+#define REDUCE(f, suffix, scalar, how, a) ({                                           \
+    __typeof__(a) all = a;                                                             \
+    for (unsigned k = 1; k < sizeof a / sizeof(scalar); k++)                           \
+        all = f##_##how(all, f##_all(a[k]));                                           \
+    all[0];                                                                            \
+})
+#endif
+
 /* min and max give b where either operand is NaN. */
 #define OPERATIONS(f, vector, bits, scalar, suffix)                                    \
     INLINE vector f##_all(scalar x) { return x - (vector){0}; }                        \
@@ -72,19 +87,18 @@ typedef VECTOR(int64_t) double_bits;
         return (vector)((mask & (bits)yes) | (~mask & (bits)no));                      \
     }                                                                                  \
     INLINE vector f##_if_less(vector a, vector b, vector yes, vector no) {             \
-        return f##_pick((bits)(a < b), yes, no);                                       \
+        return WHERE(f, suffix, bits, a, <, _CMP_LT_OQ, b, yes, no);                   \
     }                                                                                  \
     INLINE vector f##_if_nan(vector a, vector yes, vector no) {                        \
-        return f##_pick((bits)(a != a), yes, no);                                      \
+        return WHERE(f, suffix, bits, a, !=, _CMP_UNORD_Q, a, yes, no);                \
     }                                                                                  \
     INLINE vector f##_min(vector a, vector b) { return LEAST(f, suffix, a, b); }       \
     INLINE vector f##_max(vector a, vector b) { return MOST(f, suffix, a, b); }        \
     INLINE vector f##_abs(vector a) { return (vector)((bits)a & ~(bits)f##_all(-0.0)); } \
-    INLINE scalar f##_sum(vector a) {                                                  \
-        scalar sum = a[0];                                                             \
-        for (unsigned k = 1; k < sizeof a / sizeof sum; k++) sum += a[k];              \
-        return sum;                                                                    \
-    }
+    INLINE vector f##_add(vector a, vector b) { return a + b; }                        \
+    INLINE scalar f##_sum(vector a) { return REDUCE(f, suffix, scalar, add, a); }      \
+    INLINE scalar f##_least(vector a) { return REDUCE(f, suffix, scalar, min, a); }    \
+    INLINE scalar f##_most(vector a) { return REDUCE(f, suffix, scalar, max, a); }
 
 OPERATIONS(f, floats, float_bits, float, ps)
 OPERATIONS(d, doubles, double_bits, double, pd)
@@ -146,6 +160,7 @@ INLINE void d_store(double *p, doubles x, intptr_t count) {
     else for (intptr_t k = 0; k < count; k++) p[k] = x[k];
 #endif
 }
-#define lowest_bit(mask) __builtin_ctz(mask)
+
+#define lowest_bit(mask) __builtin_ctzll(mask)
 
 #endif

@@ -5,6 +5,9 @@ ctypedef Py_ssize_t index
 cdef enum:
     CACHE_LINE = 64
     MOST_CHUNKS = 64
+    QUAD = 4  # rows, units or vectors worked on together, to hide the latency of additions
+    SEGMENT = 64  # rows that go through a kernel together: one for each bit of a mask
+    SEGMENT_VECTORS = SEGMENT // FLOATS
     # Below this many operations, waking another thread costs more than it saves.
     WORK_PER_THREAD = 50000
 

@@ -1,0 +1,252 @@
+"""The estimators as scikit-learn estimators, and what they do with good and bad input."""
+
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+from samples import frame, intervals, mixed
+from sklearn.exceptions import NotFittedError
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+import symsom
+from symsom import SOM, FuzzyCMeans, Grid, KMeans
+
+X = intervals()
+each_estimator = pytest.mark.parametrize(
+    "make",
+    [
+        lambda **options: SOM((2, 3), random_state=0, **options),
+        lambda **options: KMeans(3, random_state=0, **options),
+        lambda **options: FuzzyCMeans(3, random_state=0, **options),
+    ],
+    ids=["SOM", "KMeans", "FuzzyCMeans"],
+)
+
+
+def expected_failures(estimator):
+    if isinstance(estimator, SOM):
+        if estimator.grid is None:
+            return {"check_clustering": "a default map has many more cells than three blobs"}
+        return {}
+    reason = "random starts draw other rows once rows are repeated or shuffled"
+    return {"check_sample_weight_equivalence_on_dense_data": reason}
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@parametrize_with_checks(
+    [SOM(), SOM((1, 3)), KMeans(), FuzzyCMeans()], expected_failed_checks=expected_failures
+)
+def test_scikit_learn(estimator, check):
+    check(estimator)
+
+
+def test_pipeline_grid_search_and_pickle():
+    table = frame(X).assign(note="text")
+    drop = FunctionTransformer(lambda table: table.drop(columns="note"))
+    search = GridSearchCV(make_pipeline(drop, SOM()), {"som__grid": [(1, 2), (3, 3)]}, cv=3)
+    som = search.fit(table).best_estimator_[-1]
+    assert som.grid == (3, 3)
+    assert_array_equal(pickle.loads(pickle.dumps(som)).predict(frame(X)), search.predict(table))
+
+
+@each_estimator
+def test_every_form_of_a_table_gives_one_result(make):
+    expected = make().fit(X)
+    names = [f"v{j}_{side}" for j in range(4) for side in ("min", "max")]
+    paired = pd.DataFrame(X.reshape(len(X), -1), columns=names)
+    for form in frame(X), paired, X.tolist(), np.asfortranarray(X):
+        assert_array_equal(make().fit(form).history_, expected.history_)
+    model = make().fit(paired)
+    pd.testing.assert_frame_equal(model.prototypes_, frame(expected.prototypes_))
+    assert list(model.feature_names_in_) == ["v0", "v1", "v2", "v3"]
+    assert_array_equal(model.predict(frame(X).iloc[:, ::-1]), model.labels_)
+    assert_array_equal(model.predict(X), model.labels_)
+
+
+@each_estimator
+@pytest.mark.parametrize("distance", ["euclidean", "hausdorff"])
+def test_the_input_is_untouched(make, distance):
+    values = intervals(gaps=0.1)
+    values.flags.writeable = False
+    assert not np.isnan(make(distance=distance).fit(values).impute(values)).any()
+    assert_array_equal(values, intervals(gaps=0.1))
+
+
+@given(
+    seed=st.integers(0, 1000),
+    distance=st.sampled_from(["euclidean", "cityblock", "mahalanobis"]),
+    scope=st.sampled_from(["global", "local"]),
+)
+def test_a_weight_counts_like_copies(seed, distance, scope):
+    X, copies = intervals(40, seed=seed), np.random.default_rng(seed).integers(0, 4, 40)
+    weighted = SOM((2, 3), n_epochs=6, distance=distance, scope=scope).fit(X, sample_weight=copies)
+    repeated = SOM((2, 3), n_epochs=6, distance=distance, scope=scope).fit(X.repeat(copies, axis=0))
+    assert_allclose(weighted.prototypes_, repeated.prototypes_)
+    assert_allclose(weighted.history_, repeated.history_)
+
+
+@given(
+    seed=st.integers(0, 1000),
+    distance=st.sampled_from(["euclidean", "wasserstein", "mahalanobis"]),
+    weighting=st.sampled_from([None, "product", "sum"]),
+)
+def test_units_of_measure_change_nothing(seed, distance, weighting):
+    units = 10 ** np.random.default_rng(seed).uniform(-30, 30, (4, 1))
+    X = intervals(seed=seed)
+    first, second = (
+        SOM((2, 3), n_epochs=6, distance=distance, weighting=weighting).fit(table)
+        for table in (X, X * units)
+    )
+    assert_array_equal(first.labels_, second.labels_)
+    assert_allclose(first.prototypes_ * units, second.prototypes_)
+    assert_allclose(first.feature_importances_, second.feature_importances_)
+
+
+@each_estimator
+def test_noise_is_unimportant(make):
+    table = intervals(300, 6)
+    table[:, 0] = 100 * np.sort(np.random.default_rng(0).normal(size=(300, 2)))
+    importances = make().fit(table).feature_importances_
+    assert importances.sum() == pytest.approx(1)
+    assert importances.argmin() == 0
+
+
+def test_restarts_keep_the_least_criterion():
+    table = intervals(60, clusters=9)
+    one = [SOM((2, 3), init="random", random_state=seed).fit(table).criterion_ for seed in range(9)]
+    many = SOM((2, 3), init="random", n_init=60, random_state=0).fit(table)
+    assert many.criterion_ <= np.median(one)
+    assert many.score(table) == pytest.approx(-many.criterion_)
+    assert_array_equal(many.predict(table), many.labels_)
+
+
+def test_the_default_grid_follows_the_data():
+    rng = np.random.default_rng(0)
+    round_cloud = rng.normal(size=(400, 2))
+    long_cloud = round_cloud @ [[1, 1], [0.1, -0.1]]
+    assert SOM().fit(round_cloud).grid_.shape == (10, 10)
+    assert SOM().fit(long_cloud).grid_.shape == (6, 17)
+    torus = SOM(Grid(lattice="hexagonal", toroidal=True)).fit(round_cloud).grid_
+    assert torus.hexagonal and torus.rows % 2 == 0
+
+
+def test_verbose_shows_progress(capsys):
+    SOM((2, 2)).fit(X)
+    assert capsys.readouterr().err == ""
+    SOM((2, 2), n_epochs=7, verbose=1).fit(X)
+    assert "7/7" in capsys.readouterr().err
+
+
+def spoil(value):
+    table = X.copy()
+    table[5, 2] = value
+    return table
+
+
+@pytest.mark.parametrize(
+    ("table", "message"),
+    [
+        (spoil([3, 1]), r"row 5, variable 2: \[3.0, 1.0\] has lower > upper"),
+        (spoil([0, np.inf]), "row 5, variable 2: .*infinite"),
+        (spoil([np.nan, 1]), "row 5, variable 2: .*one bound missing"),
+        (spoil([0, 1e200]), "row 5, variable 2: .*limit"),
+        (pd.DataFrame({"x": [1, -np.inf]}, ["a", "b"]), "row 'b', variable 'x': .*infinite"),
+        (X * 1e-200, "variable 0 .*change its units"),
+        (np.zeros((5, 2, 3)), r"shape \(5, 2, 3\)"),
+        (np.zeros(5), "2D array"),
+        (X[:0], "0 sample"),
+        (frame(X)[:0], "no rows"),
+        (frame(X).assign(name="text"), "'name' holds text: drop it, or make it a category"),
+        (frame(X).assign(day=pd.Timestamp(0)), "'day' holds datetime"),
+        (pd.DataFrame({"id": pd.Categorical(range(5000))}), "'id' has 5,000 categories"),
+        (pd.DataFrame(np.eye(3), columns=["a", "b", "a"]), "named 'a'"),
+    ],
+)
+def test_bad_tables_are_named(table, message):
+    with pytest.raises(ValueError, match=message):
+        SOM((1, 2)).fit(table)
+
+
+@pytest.mark.parametrize(
+    ("estimator", "name", "value"),
+    [
+        (SOM, "grid", (0, 3)),
+        (SOM, "grid", (2.5, 3)),
+        (SOM, "grid", 5),
+        (SOM, "grid", (100_000, 100_000)),
+        (SOM, "radius", (0.3, 2)),
+        (SOM, "radius", (1, 0)),
+        (SOM, "radius", 2),
+        (SOM, "radius", (np.nan, 1)),
+        (SOM, "n_epochs", 0),
+        (SOM, "assignment", "best"),
+        (SOM, "init", "k-means++"),
+        (SOM, "init", X[:3]),
+        (SOM, "init", 7),
+        (SOM, "n_init", 0),
+        (SOM, "distance", "manhattan"),
+        (SOM, "weighting", "none"),
+        (SOM, "scope", None),
+        (SOM, "weight_by", "bound"),
+        (SOM, "beta", 1),
+        (SOM, "beta", [2, 3]),
+        (SOM, "reg", -1),
+        (SOM, "scale", "no"),
+        (SOM, "n_jobs", 0),
+        (SOM, "random_state", "seed"),
+        (KMeans, "n_clusters", 0),
+        (KMeans, "n_clusters", 10**9),
+        (KMeans, "max_iter", 0),
+        (KMeans, "tol", -1),
+        (FuzzyCMeans, "fuzzifier", 1),
+        (FuzzyCMeans, "fuzzifier", 1e6),
+    ],
+)
+def test_bad_parameters_are_named(estimator, name, value):
+    with pytest.raises(ValueError, match=name):
+        estimator(**{name: value}).fit(X)
+
+
+@pytest.mark.parametrize("weights", [np.ones(3), -np.ones(90), np.zeros(90), np.full(90, np.nan)])
+def test_bad_sample_weights_are_named(weights):
+    with pytest.raises(ValueError, match="sample_weight"):
+        SOM().fit(X, sample_weight=weights)
+
+
+def test_other_variables_at_predict_are_named():
+    table, _ = mixed()
+    som = SOM((2, 2)).fit(table)
+    for other, message in [
+        (table.rename(columns={"v1": "w"}), r"missing \['v1'\], unexpected \['w'\]"),
+        (table.assign(v0=1.0), "'v0' has dtype float64, but was fitted on interval"),
+        (np.zeros((3, 6)), "fitted on category and histogram"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            som.predict(other)
+    with pytest.raises(ValueError, match="fitted on interval cells"):
+        SOM((2, 2)).fit(X).predict(X[..., 0])
+    with pytest.raises(NotFittedError):
+        SOM().predict(X)
+
+
+def test_a_failed_fit_keeps_the_last_one():
+    som = SOM((2, 2)).fit(X)
+    with pytest.raises(ValueError):
+        som.fit(spoil([3, 1])[:, 1:])
+    assert_array_equal(som.predict(X), som.labels_)
+
+
+def test_the_default_map_is_well_used(real_data):
+    for name, grid in ("china_temp", (4, 6)), ("wmo_stations_sample492", (5, 8)):
+        table = symsom.read_table(real_data / "tables" / f"{name}.csv")
+        table = table.drop(columns="class", errors="ignore")
+        assert len(set(SOM(grid).fit(table).labels_)) >= 0.9 * grid[0] * grid[1]
+        auto, his = (SOM(grid, reg=0, assignment=a).fit(table) for a in ("auto", "neighborhood"))
+        assert auto.criterion_ <= 0.55 * his.criterion_

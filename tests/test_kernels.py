@@ -1,0 +1,158 @@
+"""The kernels' promises: float64 labels, whatever the screen, pruning or threads do."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import transcription as plain
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+from samples import intervals
+
+from symsom import SOM, FuzzyCMeans, Grid, KMeans
+from symsom._estimators import som as som_module
+from symsom._kernels import kernels
+from symsom._training.membership import Hard
+from symsom._training.rows import Block
+
+
+def awkward(rng, kind, n, p):
+    """Tables on which float32 alone gets labels wrong."""
+    X = intervals(n, p, clusters=10, seed=rng.integers(1000))
+    if kind == "ties":
+        X = np.sort(rng.integers(0, 3, X.shape), axis=2).astype(float)
+    if kind == "near ties":
+        X = X[rng.integers(0, 12, n)] + rng.normal(0, 1e-7, (n, p, 1))
+    if kind == "heavy tails":
+        X = np.sort(np.exp(rng.normal(0, 5, X.shape)), axis=2)
+    if kind == "far clusters":
+        X += 1e6 * (np.arange(n) % 2)[:, None, None]
+    if kind == "gaps":
+        X[rng.random((n, p)) < 0.3] = np.nan
+    return X
+
+
+KINDS = ["plain", "ties", "near ties", "heavy tails", "far clusters", "gaps"]
+
+
+@given(
+    seed=st.integers(0, 10**6),
+    kind=st.sampled_from(KINDS),
+    p=st.integers(1, 19),
+    distance=st.sampled_from(["euclidean", "cityblock"]),
+    scope=st.sampled_from(["global", "local"]),
+    scale=st.booleans(),
+)
+def test_labels_are_those_of_float64(seed, kind, p, distance, scope, scale):
+    X = awkward(np.random.default_rng(seed), kind, 1500, p)
+    som = SOM((7, 9), distance=distance, scope=scope, scale=scale, assignment="nearest")
+    D = som.set_params(n_epochs=4).fit(X).transform(X)
+    expected = np.where(np.isnan(D[:, 0]), -1, D.argmin(axis=1))
+    assert_array_equal(som.labels_, expected)
+    assert_array_equal(som.predict(X), expected)
+    assert_array_equal([som.predict(X[i : i + 1])[0] for i in range(5)], expected[:5])
+
+
+def assert_identical(first, second):
+    for name in "labels_", "prototypes_", "weights_", "history_":
+        assert_array_equal(getattr(first, name), getattr(second, name), err_msg=name)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("distance", ["euclidean", "hausdorff"])
+@pytest.mark.parametrize("scope", ["global", "local"])
+def test_pruning_changes_no_bit(kind, distance, scope, monkeypatch):
+    X = awkward(np.random.default_rng(0), kind, 12_000, 5)
+    options = {"grid": (8, 9), "n_epochs": 8, "distance": distance, "scope": scope}
+    pruned = SOM(**options).fit(X)
+    monkeypatch.setattr(som_module, "Hard", lambda *rule: Hard(*rule, prune=False))
+    unpruned = SOM(**options).fit(X)
+    assert not unpruned._fitted.membership.prune
+    assert_identical(pruned, unpruned)
+
+
+def test_pruning_is_exact_whatever_the_last_labels():
+    X = intervals(5000, 3, clusters=12)
+    som = SOM((9, 9), assignment="nearest", scope="local").fit(X)
+    values = X.reshape(len(X), -1)
+    for hints in np.zeros(5000), np.arange(5000) % 81, som.labels_[::-1], som.labels_:
+        block = Block(values, None, hints.astype(np.int32)[None], False)
+        Hard().assign(som._fitted.costs, block)
+        assert_array_equal(block.labels[0], som.labels_)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        SOM((8, 8), n_epochs=6),
+        SOM((3, 4), n_epochs=6, init="random", n_init=5, scope="local"),
+        SOM((8, 8), n_epochs=6, distance="cityblock"),
+        KMeans(5, n_init=3, distance="mahalanobis", max_iter=5),
+        KMeans(5, n_init=2, distance="kl", max_iter=3),
+        FuzzyCMeans(5, n_init=2, max_iter=5),
+    ],
+    ids=repr,
+)
+def test_any_thread_count_gives_the_same_bits(model):
+    X = awkward(np.random.default_rng(0), "ties", 40_000, 4)
+    first, *others = (
+        type(model)(**{**model.get_params(), "n_jobs": n_jobs, "random_state": 0}).fit(X)
+        for n_jobs in (1, 2, 8)
+    )
+    for other in others:
+        assert_identical(first, other)
+
+
+def test_ties_go_to_the_lowest_unit():
+    X = np.array([[0.0], [2.0], [4.0]] * 30)
+    model = KMeans(3, init=X[2::-1], weighting=None).fit(X)
+    assert_array_equal(model.predict([[1.0], [3.0]] * 50), [1, 0] * 50)
+
+
+def test_rows_too_large_for_float32_are_still_labelled():
+    X = np.array([[-1.0], [1.0]] * 50)
+    model = KMeans(2, init=X[:2], distance="cityblock").fit(X)
+    far = replace(model._fitted.costs, centres=np.array([[[-1e60], [1e60]]]))
+    block = Block(np.tile([[3e60], [-3e60], [2e59]], (40, 1)), None, np.full((1, 120), -1, "i"), False)
+    Hard().assign(far, block)
+    assert_array_equal(block.labels[0], [1, 0, 1] * 40)
+
+
+@given(
+    rows=st.sampled_from([1, 2, 4, 6]),
+    columns=st.integers(1, 7),
+    hexagonal=st.booleans(),
+    toroidal=st.booleans(),
+    bubble=st.booleans(),
+    radius=st.sampled_from([0.05, 0.7, 1.0, 2.3, 50.0]),
+    width=st.integers(1, 40),
+)
+def test_smoothing_is_the_product_with_k(rows, columns, hexagonal, toroidal, bubble, radius, width):
+    grid = Grid(
+        rows,
+        columns,
+        lattice="hexagonal" if hexagonal else "rectangular",
+        toroidal=toroidal,
+        neighborhood="bubble" if bubble else "gaussian",
+    )
+    delta = plain.grid_distances(rows, columns, hexagonal, toroidal)
+    K = 1.0 * (delta <= radius + 1e-9) if bubble else np.exp(-(delta**2) / (2 * radius**2))
+    values = np.random.default_rng(0).random((2, grid.size, width))
+    neighborhood, cells = grid._at_radius(radius), np.arange(grid.size, dtype=np.int32)
+    assert_allclose(neighborhood.smooth(values), K @ values)
+    assert_allclose(kernels.reach(neighborhood, grid.size, cells, 1), K, atol=1e-300)
+    assert_allclose(grid.distance(cells[:, None], cells), delta, atol=1e-12)
+    assert grid.diameter == pytest.approx(delta.max())
+    assert_array_equal(grid.edges, np.argwhere(np.triu(np.isclose(delta, 1))))
+
+
+@given(fuzzifier=st.floats(1.01, 6), units=st.integers(1, 20))
+def test_memberships_over_many_magnitudes(fuzzifier, units):
+    D = 10 ** np.random.default_rng(0).uniform(-30, 30, (70, units))
+    u = (D / D.min(axis=1, keepdims=True)) ** (-1 / (fuzzifier - 1))
+    u /= u.sum(axis=1, keepdims=True)
+    for raised, expected in (False, u), (True, u**fuzzifier):
+        found = D.copy()
+        assert_array_equal(kernels.fuzzify(found, fuzzifier, None, raised, 2), D.argmin(axis=1))
+        assert_allclose(found, expected, rtol=1e-11, atol=1e-290)
