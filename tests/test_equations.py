@@ -42,14 +42,18 @@ def compare_map(X, grid, assignment, name="euclidean", sample_weight=None, **opt
     som.set_params(init=start, **options).fit(X, sample_weight=sample_weight)
     delta = plain.grid_distances(*grid.shape, grid.hexagonal, grid.toroidal)
     passes = plain.map_passes(delta, radius, 6, assignment, bubble)
-    assert_same_fit(som, X, plain.fit(X, start, passes, name, sample_weight=sample_weight, **options))
+    assert_same_fit(
+        som, X, plain.fit(X, start, passes, name, sample_weight=sample_weight, **options)
+    )
     assert som.score(X, sample_weight=sample_weight) == pytest.approx(-som.criterion_)
 
 
 def compare_clustering(X, rule, name, sample_weight=None, **options):
     start = intervals(3, seed=0) + 0.1
     model = KMeans() if isinstance(rule, plain.Hard) else FuzzyCMeans(fuzzifier=rule.fuzzifier)
-    model.set_params(n_clusters=3, distance=distance(name), init=start, max_iter=4, tol=0, **options)
+    model.set_params(
+        n_clusters=3, distance=distance(name), init=start, max_iter=4, tol=0, **options
+    )
     model.fit(X, sample_weight=sample_weight)
     passes = [rule] * (model.n_iter_ + 1)
     expected = plain.fit(X, start, passes, name, sample_weight=sample_weight, **options)

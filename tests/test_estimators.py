@@ -111,7 +111,7 @@ def test_units_of_measure_change_nothing(seed, distance, weighting):
 
 @each_estimator
 def test_noise_is_unimportant(make):
-    table = intervals(300, 6)
+    table = intervals(300)
     table[:, 0] = 100 * np.sort(np.random.default_rng(0).normal(size=(300, 2)))
     importances = make().fit(table).feature_importances_
     assert importances.sum() == pytest.approx(1)

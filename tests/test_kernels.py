@@ -114,7 +114,9 @@ def test_rows_too_large_for_float32_are_still_labelled():
     X = np.array([[-1.0], [1.0]] * 50)
     model = KMeans(2, init=X[:2], distance="cityblock").fit(X)
     far = replace(model._fitted.costs, centres=np.array([[[-1e60], [1e60]]]))
-    block = Block(np.tile([[3e60], [-3e60], [2e59]], (40, 1)), None, np.full((1, 120), -1, "i"), False)
+    block = Block(
+        np.tile([[3e60], [-3e60], [2e59]], (40, 1)), None, np.full((1, 120), -1, "i"), False
+    )
     Hard().assign(far, block)
     assert_array_equal(block.labels[0], [1, 0, 1] * 40)
 

@@ -54,7 +54,11 @@ def test_the_silhouette_uses_the_weights():
 def test_the_silhouette_of_a_mixed_table(distance):
     table, _ = mixed()
     right, wrong = (KMeans(k, distance=distance, scope="local", random_state=0) for k in (3, 6))
-    assert 1 > metrics.silhouette(right.fit(table), table) > metrics.silhouette(wrong.fit(table), table)
+    assert (
+        1
+        > metrics.silhouette(right.fit(table), table)
+        > metrics.silhouette(wrong.fit(table), table)
+    )
 
 
 def test_fuzzy_indices():

@@ -72,9 +72,11 @@ class Quantiles(Variable):
         points = columns[:, 1:] + columns[:, :1] if coding.split else columns
         centres = (points[:, 1::2] + points[:, ::2]) / 2
         radii = (points[:, 1::2] - points[:, ::2]) * (np.sqrt(3) / 2)
-        edges = np.stack([centres - radii, centres + radii], axis=2).reshape(len(columns), -1)
-        # Lines through medians can overlap a little, and any lines can by rounding.
-        edges = np.maximum.accumulate(edges, axis=1)
+        lower, upper = centres - radii, centres + radii
+        # A line through two medians can overshoot the next slice, and any line can by rounding.
+        np.maximum(lower[:, 1:], points[:, 1:-1:2], out=lower[:, 1:])
+        np.minimum(upper[:, :-1], points[:, 2::2], out=upper[:, :-1])
+        edges = np.maximum.accumulate(np.stack([lower, upper], 2).reshape(len(columns), -1), axis=1)
         return HistogramArray.from_bins(
             np.arange(len(columns) + 1) * len(self.masses),
             edges[:, ::2].ravel(),

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import repeat
 from typing import Any, cast
 
@@ -13,7 +14,7 @@ from .._checks import check_choice, check_number, check_whole
 from .._training.loop import Outcome
 from .._training.membership import Fuzzy, Hard, Membership
 from .._training.objective import Objective
-from .._training.rows import Rows
+from .._training.rows import Block, Rows
 from .._training.space import Space
 from .._training.starts import kmeans_plus_plus, random_rows
 from .._types import Floats, Table
@@ -72,14 +73,19 @@ class Clustering(Estimator):
         return ClusterPlan(rows, self.init, units, self.max_iter, restarts, self.tol, membership)
 
     def _finish(self, plan: ClusterPlan, rows: Rows, outcome: Outcome) -> None:
-        found = np.count_nonzero(self._state.masses)
+        found = np.count_nonzero(rows.total(partial(_label_counts, plan.units))[1:])
         if found < plan.units:
             cause = "X has no more distinct rows" if outcome.converged else "max_iter was reached"
+            cause += ", or the fuzzifier is too large" * isinstance(plan.last, Fuzzy)
             warnings.warn(
                 f"found {found} clusters, fewer than n_clusters={plan.units}, because {cause}",
                 ConvergenceWarning,
                 stacklevel=3,
             )
+
+
+def _label_counts(units: int, block: Block) -> Any:
+    return np.bincount(block.labels[0] + 1, minlength=units + 1)
 
 
 class KMeans(Clustering):

@@ -141,12 +141,8 @@ cdef void label_batch(
     Arena* arena, const Judge* judge, const Rows* rows, int32_t* labels
 ) noexcept nogil:
     cdef Desk desk = new_desk(arena, judge)
-    cdef int32_t* order = <int32_t*>reserve(arena, rows.count, sizeof(int32_t))
-    cdef index i
     if not arena.failed:
-        for i in range(rows.count):
-            order[i], labels[i] = i, -1
-        label_chunk(judge, &desk, rows, order, rows.count, labels, NULL)
+        label_chunk(judge, &desk, rows, NULL, 0, rows.count, labels, NULL)
 
 
 cdef int serve_batch(

@@ -27,23 +27,28 @@ cdef inline index last_note(const Ranked* column) noexcept nogil:
 
 cdef void take_notes(const Ranked* column, double* running) noexcept nogil:
     """`running` is scratch for 2 (m + 1) values: a pair for each label from -1."""
-    cdef index m = column.m, note, k, r
-    cdef const int32_t* order = column.order
-    cdef const int32_t* labels = column.labels
-    cdef const double* values = column.values
-    cdef const double* weights = column.weights
-    cdef double origin = column.origin, weight
+    cdef Ranked own = column[0]  # a copy, which the compiler knows that no store changes
+    cdef index m = own.m, note, first, stop, size, k, r
+    cdef int32_t slots[256]
+    cdef double weight
     cdef double* pair
     memset(running, 0, 2 * (m + 1) * sizeof(double))
-    for note in range(last_note(column) + 1):
+    for note in range(last_note(&own) + 1):
         for r in range(m):
-            column.notes[2 * note * m + r] = running[2 * r + 2]
-            column.notes[(2 * note + 1) * m + r] = running[2 * r + 3]
-        for k in range(note * column.step, min((note + 1) * column.step, column.count)):
-            weight = 1 if weights == NULL else weights[order[k]]
-            pair = running + 2 * labels[order[k]] + 2
-            pair[0] += weight
-            pair[1] += weight * (values[k] - origin)
+            own.notes[2 * note * m + r] = running[2 * r + 2]
+            own.notes[(2 * note + 1) * m + r] = running[2 * r + 3]
+        stop = min((note + 1) * own.step, own.count)
+        for first in range(note * own.step, stop, 256):
+            size = min(256, stop - first)
+            # Labels first: the additions then know their addresses early, and do not stall.
+            for k in range(size):
+                slots[k] = own.labels[own.order[first + k]]
+            for k in range(size):
+                weight = 1 if own.weights == NULL else own.weights[own.order[first + k]]
+                pair = running + 2 * slots[k] + 2
+                pair[0], pair[1] = (
+                    pair[0] + weight, pair[1] + weight * (own.values[first + k] - own.origin)
+                )
 
 
 cdef inline double noted(
@@ -75,7 +80,15 @@ cdef double weighted_median(const Ranked* column, const double* kernel) noexcept
             low, below = middle, weight
         else:
             high = middle
-    for k in range(low * column.step, min(high * column.step, column.count)):
+    cdef index first = low * column.step, stop = min(high * column.step, column.count)
+    while first + 8 < stop:  # eight at a time, which overlaps their loads
+        weight = 0
+        for k in range(8):
+            weight += pull(column, kernel, first + k)
+        if below + weight >= wanted * (1 - 1e-14):
+            break
+        first, below = first + 8, below + weight
+    for k in range(first, stop):
         weight = pull(column, kernel, k)
         below += weight
         found = column.values[k] if weight > 0 else found

@@ -41,3 +41,4 @@ class LearnedMatrix(Quadratic):
 class Mahalanobis(QuadraticDistance):
     objective = LearnedMatrix
     always_learns = True
+    least_reg = 1e-9  # which makes a singular scatter invertible

@@ -140,4 +140,3 @@ def _product_sums(
 class QuadraticDistance(Distance):
     # Leaving a variable out of e'Me does not give the distance over the others.
     coding = Coding(centred=True, factors=(2.0, 2.0), takes_gaps=False)
-    least_reg = 1e-8
