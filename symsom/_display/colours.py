@@ -7,7 +7,7 @@ _HUES = (
 )
 # No more can be told apart by hue, so the next twelve are the same ones, darker.
 KINDS = (*_HUES, *("#" + bytes(v * 3 // 5 for v in bytes.fromhex(h[1:])).hex() for h in _HUES))
-BLANK = "#f1f1ee"
+BLANK = "#ededea"
 INK = "#22262b"
 
 # Ramps whose lightness runs one way, by the names that matplotlib and plotly share.

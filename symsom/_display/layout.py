@@ -34,7 +34,7 @@ class Layout:
         return cls(grid.positions, hexagon, (0.78, 0.66), is_map=True)
 
     @property
-    def polygons(self) -> Floats:
+    def polygons(self) -> Any:
         return self.centres[:, None] + self.corners
 
     @property

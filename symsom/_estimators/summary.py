@@ -60,8 +60,7 @@ def headline(model: Any) -> str:
     if not hasattr(model, "grid_"):
         return f"{type(model).__name__} with {model._fitted.units:,} clusters"
     grid = model.grid_
-    surface = "torus" if grid.toroidal else "grid"
-    return f"SOM on a {grid.rows} x {grid.columns} {grid.lattice} {surface}"
+    return f"{grid.rows} x {grid.columns} {grid.lattice}{', toroidal' * grid.toroidal} SOM"
 
 
 def method(model: Any) -> str:

@@ -41,7 +41,7 @@ const cut = () => data.cuts[$("k").value - 1];
 function written(value, { limits: [low, high] }) {
   const places = Math.max(0, 2 - Math.floor(Math.log10(high - low)));
   if (places > 8 || Math.abs(value) >= 1e15) return value.toPrecision(4);
-  return value.toLocaleString("en", { maximumFractionDigits: places });
+  return value.toLocaleString("en", { minimumFractionDigits: places, maximumFractionDigits: places });
 }
 
 // Draw [start, stop, height] bars, in hundredths, on a track.

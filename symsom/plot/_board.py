@@ -66,7 +66,7 @@ class Board:
         return ax
 
     def tiles(self, **style: Any) -> PolyCollection:
-        seam = min(self.pitch * 3, 1.2)
+        seam = min(self.pitch * 3.5, 1.6)
         tiles = PolyCollection(self.layout.polygons, edgecolors="white", linewidths=seam, **style)
         if self.pitch < 0.13:  # seams would hide the colours
             tiles.set(edgecolor="face", linewidth=0.3)

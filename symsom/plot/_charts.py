@@ -55,7 +55,7 @@ def dendrogram(som: Any, k: int | None = None, *, ax: Axes | None = None) -> Axe
     for first, _ in tree.merges.tolist():
         cell.append(cell[first])
     labels: list[str] = []
-    links = []
+    links: list[tuple[list[float], list[float], str]] = []
 
     def place(node: int) -> tuple[float, float]:
         merge = node - leaves

@@ -56,8 +56,7 @@ def profiles(
             bars = _page.lane(column.bars(limits), low, high - low, lines + 0.35, 0.7, 0.025)
             for colour, part in zip(colours, np.split(bars, count), strict=True):
                 _page.fill(ax, part, colour)
-            ax.set_xlim(low - 0.03 * (high - low), high + 0.03 * (high - low))
-            _page.number_axis(ax.xaxis, low, high, size[0])
+            _scale(ax, "x", low, high, size[0])
             ax.grid(axis="x", color="#e8e8e4")
         ax.set(ylim=(count - 0.4, -0.6), yticks=lines[:: -(-count // 20)], axisbelow=True)
         _page.dress(ax, _page.fit(column.name, size[0], TITLE), y=word * (place % across == 0))
@@ -108,14 +107,17 @@ def rectangles(
         shapes = _page.boxes(*_visible(across, scales[0]), *_visible(up, scales[1]))
         faces, edges = edges * [1, 1, 1, faint**2 / 6], edges * [1, 1, 1, alpha]
         ax.add_collection(PolyCollection(shapes, fc=faces, ec=edges, lw=width), autolim=False)
-    for axis, limit, (low, high), room in zip(
-        (ax.xaxis, ax.yaxis), (ax.set_xlim, ax.set_ylim), scales, _page.extent(ax), strict=True
-    ):
-        limit(low - 0.03 * (high - low), high + 0.03 * (high - low))
-        _page.number_axis(axis, low, high, room)
+    for name, (low, high), room in zip("xy", scales, _page.extent(ax), strict=True):
+        _scale(ax, name, low, high, room)
     if len(key) <= MOST_KEYED:
         _page.legend(ax, key)
     return _page.dress(ax, "Rows, and prototypes in bold", *(_page.fit(c.name, 4) for c in centres))
+
+
+def _scale(ax: Axes, name: str, low: float, high: float, room: float) -> None:
+    low, high = low - 0.03 * (high - low), high + 0.03 * (high - low)
+    ax.set(**{f"{name}lim": (low, high)})
+    _page.number_axis(getattr(ax, f"{name}axis"), low, high, room)
 
 
 def _ends(column: Column) -> Any:

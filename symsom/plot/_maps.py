@@ -89,19 +89,22 @@ def weight_maps(model: Any, variables: Any = None, *, superclusters: int | None 
     )
 
 
-def superclusters(som: Any, k: int | None = None, *, ax: Axes | None = None) -> Axes:
-    """Draw ``som.superclusters(k)``, with each one's rows and what sets it apart."""
+def superclusters(
+    som: Any, k: int | None = None, *, legend: bool = True, ax: Axes | None = None
+) -> Axes:
+    """Draw ``som.superclusters(k)``, with a legend of each one's traits and rows."""
     need_map(som, "superclusters")
     groups = som.superclusters(k)
     board = Board(som, None, int(groups.max()) + 1)
     described = zip(np.bincount(groups, board.counts), traits(som._fitted, groups), strict=True)
     labels = [f"{g}: {_leading(found)} ({size:,.0f})" for g, (size, found) in enumerate(described)]
-    keyed = len(labels) <= MOST_KEYED
+    keyed = legend and len(labels) <= MOST_KEYED
     ax = board.open(ax, key_of_labels(labels) if keyed else (0.1, 0), side=5.5)
     colours = 1 - 0.8 * (1 - to_rgba_array([of_kind(group) for group in range(len(labels))]))
     board.tiles(facecolors=colours[groups])
     if keyed:
         _page.legend(ax, labels, list(colours))
+    if len(labels) <= MOST_KEYED:
         size = float(np.clip(board.pitch * 36, 6, SMALL))
         for group, (x, y) in enumerate(board.layout.centres[board.layout.anchors(groups)]):
             disc = {"boxstyle": "circle,pad=0.25", "facecolor": "white", "linewidth": 0.6}

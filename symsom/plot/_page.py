@@ -65,26 +65,25 @@ def number(value: float, span: float) -> str:
 
 def number_width(low: float, high: float) -> float:
     span = high - low
-    return max(inches(number(value, span)) for value in (low, high, high - span / 7))
+    return max(inches(number(value, span)) for value in np.linspace(low, high, 8))
 
 
 def ticks(low: float, high: float, most: float, whole: bool = False) -> tuple[Floats, list[str]]:
-    """Return from two to about `most` round values in a range, and their labels."""
-    steps = int(np.clip(most, 2, 6))
-    values = MaxNLocator(steps, steps=[1, 2, 5, 10], integer=whole).tick_values(low, high)
-    values = np.array([value for value in values if low <= value <= high])
+    """Return round values that lie at least a `most`-th of a range apart, and their labels."""
+    locator = MaxNLocator(int(np.clip(most, 2, 6)), steps=[1, 2, 5, 10], integer=whole)
+    values = np.array(locator.tick_values(low, high))
+    stride = math.ceil((high - low) / (values[1] - values[0]) / most)
+    values = values[(low <= values) & (values <= high)][::stride]
     return values, [number(value, high - low) for value in values]
 
 
 def number_axis(axis: Any, low: float, high: float, room: float, whole: bool = False) -> None:
     """Put on an axis `room` long as many ticks as stay apart."""
-    each = number_width(low, high) + 0.15 if axis.axis_name == "x" else 0.4
+    each = number_width(low, high) + 0.1 if axis.axis_name == "x" else 0.4
     axis.set_ticks(*ticks(low, high, room / each, whole))
 
 
-def sheet(
-    count: int, size: Sequence[float], margins: Sequence[float], across: int = 1
-) -> list[Axes]:
+def sheet(count: int, size: Any, margins: Sequence[float], across: int = 1) -> list[Axes]:
     """Make a figure of equal panels, each with (left, right, top, bottom) margins."""
     left, right, top, bottom = margins
     step = np.add(size, [left + right, top + bottom])
@@ -99,7 +98,7 @@ def sheet(
 def extent(ax: Axes) -> Floats:
     """Return a panel's width and height."""
     ax.apply_aspect()
-    return ax.bbox.size / ax.figure.dpi
+    return np.array(ax.bbox.size) / ax.figure.dpi
 
 
 def dress(ax: Axes, title: str, x: str = "", y: str = "") -> Axes:
@@ -142,7 +141,7 @@ def fill(ax: Axes, polygons: Floats, colour: Any, **style: Any) -> None:
     ax.add_artist(PathPatch(path, **{"facecolor": colour, "linewidth": 0, "snap": False, **style}))
 
 
-def boxes(left: Any, right: Any, top: Any, bottom: Any) -> Floats:
+def boxes(left: Any, right: Any, top: Any, bottom: Any) -> Any:
     corners = np.broadcast_arrays(left, top, right, top, right, bottom, left, bottom)
     return np.stack(corners, axis=-1).reshape(-1, 4, 2)
 

@@ -81,7 +81,7 @@ def test_awkward_tables_are_legible(awkward, model, monkeypatch):
     ("model", "X"),
     [
         (symsom.SOM((1, 1)), np.ones((40, 2, 2))),
-        (symsom.KMeans(3, n_init=1), np.random.default_rng(0).normal(1e9, 1, (40, 200))),
+        (symsom.KMeans(3, random_state=0), np.random.default_rng(0).normal(1e9, 1, (40, 200))),
     ],
     ids=["constant", "wide"],
 )

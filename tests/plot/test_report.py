@@ -72,7 +72,12 @@ def test_a_click_shows_a_cells_members_and_prototype(show, awkward, lattice):
 
 
 @pytest.mark.parametrize(
-    "model", [symsom.SOM((3, 4), scope="local"), symsom.KMeans(4), symsom.FuzzyCMeans(3)]
+    "model",
+    [
+        symsom.SOM((3, 4), scope="local"),
+        symsom.KMeans(4, random_state=0),
+        symsom.FuzzyCMeans(3, random_state=0),
+    ],
 )
 def test_every_layer_draws_and_names_stay_text(show, awkward, model):
     X, classes = awkward
@@ -124,3 +129,14 @@ def test_bad_input_leaves_the_old_file(awkward, tmp_path):
     with pytest.raises(ValueError, match="every row of X is empty"):
         symsom.report(model, X.iloc[[5]], path)
     assert path.read_text() == "old"
+
+
+def test_dask_rows_give_the_same_page(show):
+    dd = pytest.importorskip("dask.dataframe")
+    made = make_intervals(200, 3, 4, random_state=0)
+    lazy = dd.from_pandas(made.data, npartitions=3)
+    som = symsom.SOM((3, 4)).fit(lazy)
+    expected = show(som, made.data, made.target).inner_text("body")
+    assert (
+        show(som, lazy, dd.from_pandas(made.target, npartitions=2)).inner_text("body") == expected
+    )
