@@ -8,7 +8,7 @@ openmp = dependency('openmp', language: 'c', required: get_option('auto_features
 
 # -Ddebug=true checks the bounds of memoryviews.
 checked = get_option('debug').to_string('True', 'False')
-directives = f'boundscheck=@checked@,initializedcheck=@checked@,wraparound=False,cdivision=True'
+directives = f'boundscheck=@checked@,wraparound=False,cdivision=True,initializedcheck=False'
 
 targets = {'baseline': []}
 if host_machine.cpu_family() == 'x86_64'
