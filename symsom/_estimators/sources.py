@@ -8,7 +8,7 @@ import pandas as pd
 
 from .._encoding import Coding, Encoding, as_table, is_lazy, take_rows
 from .._training.dask_rows import DaskRows, spread_sample, symbolic_part
-from .._training.dask_tasks import Partitions, serially
+from .._training.dask_tasks import Partitions, new_job
 from .._training.rows import LocalRows, Rows, sample_positions
 from .._types import Table
 from ..distances import Distance
@@ -49,7 +49,7 @@ def open_rows(X: Any, encoding: Encoding, owner: str, sample_weight: Any = None)
 
 
 def impute_lazily(fitted: Fitted, X: Any, owner: str) -> Any:
-    each = partial(serially, partial(_impute_part, fitted, owner))
+    each = new_job("impute", partial(_impute_part, fitted, owner))
     parts = _partitions(X)
     if not parts.is_frame:
         fitted.encoding.match(_array_sample(X), owner)
@@ -96,23 +96,17 @@ def _array_sample(X: Any) -> Table:
 def _frame_sample(parts: Partitions) -> pd.DataFrame:
     """Fetch the rows that a fit in memory learns from, with the categories of every partition."""
     places = spread_sample(parts.lengths, LEARNING_ROWS)
-    takers = [partial(take_rows, rows=own) for own in places]
-    raw = stack(parts.map("sample", _where_filled(parts, takers)))
+    raw = stack(parts.map("sample", take_rows, places))
     sample = as_table(raw)
     parsed = [n for n, t in sample.dtypes.items() if t == "modal" and raw.dtypes[n] != "modal"]
     if parsed and len(sample) < sum(parts.lengths):  # the rest of the text may name others
-        finders = [partial(_modal_categories, parsed)] * len(places)
-        found = parts.map("categories", _where_filled(parts, finders))
+        found = parts.map("categories", _modal_categories, [parsed] * len(places))
         for name in parsed:
             every = dict.fromkeys(category for part in found for category in part.get(name, ()))
             sample[name] = sample[name].astype(ModalDtype(every))
     return sample
 
 
-def _where_filled(parts: Partitions, functions: list[Any]) -> list[Any]:
-    return [own if n else None for own, n in zip(functions, parts.lengths, strict=True)]
-
-
-def _modal_categories(names: list[Any], part: pd.DataFrame) -> dict[Any, tuple]:
+def _modal_categories(part: pd.DataFrame, names: list[Any]) -> dict[Any, tuple]:
     columns = as_symbolic(part[names]).items()
     return {name: c.array.categories for name, c in columns if isinstance(c.array, ModalArray)}

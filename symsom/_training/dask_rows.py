@@ -19,7 +19,7 @@ from .._extras import require
 from .._types import Floats, Labels, Table
 from ..table import as_symbolic
 from . import rows as local
-from .dask_tasks import Graph, Key, Partitions, tasks
+from .dask_tasks import Graph, Key, Partitions, reference, tasks
 from .rows import Block, Rows, check_each_weight, check_weights, join, sample_positions
 
 T = TypeVar("T")
@@ -36,25 +36,32 @@ class Encoded:
         return self.values.nbytes
 
 
+@dataclass(frozen=True)
+class Assigned:
+    moments: Floats
+    labels: Labels
+
+    def __sizeof__(self) -> int:
+        return self.moments.nbytes + self.labels.nbytes
+
+
 class Reader(NamedTuple):
     """All that a task needs in order to make its partition a block."""
 
     encoding: Encoding
     owner: str
-    first_row: int
     runs: int
     gaps: bool | None
 
-    def encode(self, part: Table | Encoded) -> Encoded:
+    def encode(self, first_row: int, part: Table | Encoded) -> Encoded:
         if isinstance(part, Encoded):
             return part
         table = symbolic_part(part, self.encoding, self.owner)
-        return Encoded(*self.encoding.encode(table, self.first_row, self.gaps is None))
+        return Encoded(*self.encoding.encode(table, first_row, self.gaps is None))
 
-    def block(self, part: Table | Encoded, weights: Floats | None, labels: Labels | None) -> Block:
-        encoded = self.encode(part)
-        if labels is None:
-            labels = np.full((self.runs, len(encoded.values)), -1, np.int32)
+    def block(self, first_row: int, part: Any, weights: Any = None, last: Any = None) -> Block:
+        encoded = self.encode(first_row, part)
+        labels = last.labels if last else np.full((self.runs, len(encoded.values)), -1, np.int32)
         weights = None if weights is None else np.ascontiguousarray(weights, np.float64)
         gaps = encoded.gaps if self.gaps is None else self.gaps
         return Block(encoded.values, weights, labels, gaps)
@@ -77,21 +84,26 @@ def _total(function: Callable[[Block], T], reader: Reader, *inputs: Any) -> T:
     return function(reader.block(*inputs))
 
 
-def _relabel(function: Callable[[Block], Floats], reader: Reader, *inputs: Any) -> tuple:
+def _relabel(function: Callable[[Block], Floats], reader: Reader, *inputs: Any) -> Assigned:
     block = reader.block(*inputs)
     block = replace(block, labels=block.labels.copy())
-    return function(block), block.labels
+    return Assigned(function(block), block.labels)
 
 
 def _per_row(
-    function: Callable[[Block], Any], width: int, template: Any, reader: Reader, part: Table
+    function: Callable[[Block], Any],
+    width: int,
+    template: Any,
+    reader: Reader,
+    first_row: int,
+    part: Table,
 ) -> Any:
-    blocks = [reader.block(part, None, None)] if len(part) else []
+    blocks = [reader.block(first_row, part)] if len(part) else []
     return join(function, blocks, np.empty((len(part), *template.shape[1:]), template.dtype), width)
 
 
-def _sample(positions: Any, reader: Reader, part: Any, weights: Floats | None, _: None) -> Block:
-    block = reader.block(part, weights, None)
+def _sample(reader: Reader, positions: Any, *inputs: Any) -> Block:
+    block = reader.block(*inputs)
     if block.weights is None:
         return Block(block.values[positions], None, block.labels[:, positions], block.gaps)
     rows = np.flatnonzero(block.weights)[positions]
@@ -142,10 +154,16 @@ class DaskRows(Rows):
         """Each partition's first row, by which an error names an array's cell."""
         if self.parts.is_frame:  # it has an index, and its lengths would take a pass
             return [0] * len(self.parts.keys)
-        return np.cumsum([0, *self.parts.lengths]).tolist()
+        return np.cumsum([0, *self.parts.lengths[:-1]]).tolist()
 
-    def _reader(self, k: int) -> Reader:
-        return Reader(self.encoding, self.owner, self._starts[k], self._runs, self.gaps)
+    @property
+    def _reader(self) -> Reader:
+        return Reader(self.encoding, self.owner, self._runs, self.gaps)
+
+    def _arguments(self, k: int) -> tuple[Any, ...]:
+        """Return what `Reader.block` takes for a partition."""
+        keys = self._tables[k], self._weights[k], self._labels.get(k)
+        return self._starts[k], *map(reference, keys)
 
     def _weigh(self, weights: Any) -> None:
         lengths = self.parts.lengths
@@ -161,8 +179,8 @@ class DaskRows(Rows):
                 f"sample_weight has shape {weights.shape}, but X has {self.count} rows"
             )
         parts = Partitions(weights.rechunk((tuple(lengths),)))
-        counters = [partial(_count_weights, start) for start in np.cumsum([0, *lengths[:-1]])]
-        step = tasks("weigh", zip(counters, parts.keys, strict=True))
+        calls = zip(np.cumsum([0, *lengths[:-1]]), map(reference, parts.keys), strict=True)
+        step = tasks("weigh", _count_weights, calls)
         found, self._weight_graph = parts.run(parts.graph | step, step, parts.keys)
         self._weights, self._counted = parts.keys, [count for count, _ in found]
         check_weights(max(largest for _, largest in found), 1)
@@ -175,7 +193,9 @@ class DaskRows(Rows):
             return
         keys, graph = list(self._tables), self._table_graph
         if self.parts.is_frame or not local.encodes_as_itself(self.parts.collection, self.encoding):
-            step = tasks("encode", ((self._reader(k).encode, keys[k]) for k in self._filled))
+            step = tasks(
+                "encode", self._reader.encode, (self._arguments(k)[:2] for k in self._filled)
+            )
             for k, key in zip(self._filled, step, strict=True):
                 keys[k] = key
             graph = graph | step
@@ -187,38 +207,33 @@ class DaskRows(Rows):
         self._labels: dict[int, Key] = {}
         self._label_graph: Graph = {}
 
-    def _step(self, name: str, functions: dict[int, Any], labelled: bool = True) -> Graph:
-        """Make a task that runs each function on its partition's reader and inputs."""
-        labels = self._labels if labelled else {}
-        calls = (
-            (partial(function, self._reader(k)), self._tables[k], self._weights[k], labels.get(k))
-            for k, function in functions.items()
-        )
-        return tasks(name, calls)
+    def _step(self, purpose: str, function: Callable[..., Any]) -> Graph:
+        return tasks(purpose, partial(function, self._reader), map(self._arguments, self._filled))
 
     @property
     def _inputs(self) -> Graph:
         return self._table_graph | self._weight_graph | self._label_graph
 
     def total(self, function: Callable[[Block], T], merge: Callable[[T, T], T] = operator.add) -> T:
-        step = self._step("sum", dict.fromkeys(self._filled, partial(_total, function)))
+        step = self._step("sum", partial(_total, function))
         return self.parts.merged(self._inputs | step, list(step), merge, ())[0]
 
     def relabel(self, function: Callable[[Block], Floats]) -> Floats:
-        step = self._step("assign", dict.fromkeys(self._filled, partial(_relabel, function)))
-        moments = tasks("moments", ((operator.itemgetter(0), key) for key in step))
-        labels = tasks("labels", ((operator.itemgetter(1), key) for key in step))
-        graph = self._inputs | step | moments | labels
-        total, self._label_graph = self.parts.merged(graph, list(moments), operator.add, labels)
-        self._labels = dict(zip(self._filled, labels, strict=True))
+        step = self._step("assign", partial(_relabel, function))
+        moments = tasks(
+            "moments", operator.attrgetter("moments"), ([reference(key)] for key in step)
+        )
+        graph = self._inputs | step | moments
+        total, self._label_graph = self.parts.merged(graph, list(moments), operator.add, step)
+        self._labels = dict(zip(self._filled, step, strict=True))
         return total
 
     def per_row(self, function: Callable[[Block], Any], width: int, template: Any) -> Any:
         """Return a Dask array that needs nothing but the collection, so it outlives a cluster."""
-        parts, each = self.parts, partial(_per_row, function, width, template)
-        readers = (self._reader(k)._replace(runs=1, gaps=None) for k in range(len(parts.keys)))
-        calls = zip((partial(each, reader) for reader in readers), parts.keys, strict=True)
-        step = tasks("rows", calls, template.ndim - 1)
+        parts, reader = self.parts, self._reader._replace(runs=1, gaps=None)
+        each = partial(_per_row, function, width, template, reader)
+        calls = zip(self._starts, map(reference, parts.keys), strict=True)
+        step = tasks("rows", each, calls, template.ndim - 1)
         lengths = vars(parts).get("lengths", [np.nan] * len(parts.keys))
         chunks = tuple(lengths), *((length,) for length in template.shape[1:])
         name = next(iter(step))[0]
@@ -228,8 +243,8 @@ class DaskRows(Rows):
         size = min(size, self.count)
         if size not in self._samples:
             places = spread_sample(self._counted or self.parts.lengths, size)
-            takers = {k: partial(_sample, own) for k, own in enumerate(places) if len(own)}
-            step = self._step("sample", takers, labelled=False)
+            calls = ((own, *self._arguments(k)[:3]) for k, own in enumerate(places) if len(own))
+            step = tasks("sample", partial(_sample, self._reader), calls)
             blocks = self.parts.run(self._inputs | step, step)[0]
             self._samples[size] = Block(
                 np.concatenate([block.values for block in blocks]),

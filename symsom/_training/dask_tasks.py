@@ -1,7 +1,9 @@
 """A Dask collection as plain tasks, run on whichever scheduler is active."""
 
-from collections.abc import Callable, Iterable, Sequence
+import pickle
+from collections.abc import Callable, Iterable
 from functools import cached_property, partial, reduce
+from itertools import compress
 from typing import Any, TypeAlias
 from uuid import uuid4
 
@@ -16,24 +18,53 @@ Graph: TypeAlias = dict[Key, Any]  # of tasks, and of results or their futures
 FAN_IN = 32  # results that one task merges
 
 
-def serially(function: Callable[..., Any], *arguments: Any) -> Any:
-    """Give a task one thread, since the scheduler runs a task on each core."""
-    with using_threads(1):
-        return function(*arguments)
+class Job:
+    """The function that a step's tasks share.
 
-
-def tasks(name: str, calls: Iterable[Sequence[Any]], axes: int = 0) -> Graph:
-    """Make a task of each (function, key, ...), under keys that have never been used.
-
-    With `axes`, the keys are those of an array's chunks, which has that many beside its rows.
+    Dask would hash and pickle the model in it for each task, at a cost like the task's own.
+    This is known by its name, is pickled once, and stays bytes until a worker calls it.
     """
-    spec, name = require("dask.task_spec", "dask"), f"symsom-{name}-{uuid4().hex}"
-    graph = {}
-    for k, (function, *inputs) in enumerate(calls):
-        key = name, k, *[0] * axes
-        references = (None if other is None else spec.TaskRef(other) for other in inputs)
-        graph[key] = spec.Task(key, partial(serially, function), *references)
-    return graph
+
+    def __init__(self, name: str, function: Callable[..., Any] | bytes) -> None:
+        self.name, self.function = name, function
+
+    def __call__(self, *arguments: Any) -> Any:
+        function = self.function
+        with using_threads(1):  # the scheduler runs a task on each core
+            return (pickle.loads(function) if isinstance(function, bytes) else function)(*arguments)
+
+    @cached_property
+    def _pickled(self) -> bytes:
+        if isinstance(self.function, bytes):
+            return self.function
+        return require("cloudpickle", "dask").dumps(self.function)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Job, (self.name, self._pickled)
+
+    def __dask_tokenize__(self) -> str:
+        return self.name
+
+
+def new_job(purpose: str, function: Callable[..., Any]) -> Job:
+    return Job(f"symsom-{purpose}-{uuid4().hex}", function)
+
+
+def reference(key: Key) -> Any:
+    """Return the argument that stands for a key's result. None stands for itself."""
+    return None if key is None else require("dask.task_spec", "dask").TaskRef(key)
+
+
+def tasks(
+    purpose: str, function: Callable[..., Any], calls: Iterable[Iterable[Any]], axes: int = 0
+) -> Graph:
+    """Make a task of the function for each list of arguments, under keys never used before.
+
+    With `axes`, the keys are those of the chunks of an array with that many beside its rows.
+    """
+    job, task = new_job(purpose, function), require("dask.task_spec", "dask").Task
+    made = (task((job.name, k, *[0] * axes), job, *call) for k, call in enumerate(calls))
+    return {each.key: each for each in made}
 
 
 def _fold(merge: Callable[[Any, Any], Any], *results: Any) -> Any:
@@ -63,13 +94,14 @@ class Partitions:
     @cached_property
     def lengths(self) -> list[int]:
         """The rows in each partition. A DataFrame's take a pass to count."""
-        return self.map("count", [len] * len(self.keys))
+        step = tasks("count", len, ([reference(key)] for key in self.keys))
+        return self.run(self.graph | step, step)[0]
 
-    def map(self, name: str, functions: Sequence[Callable[[Any], Any] | None]) -> list[Any]:
-        """Return each function's result on its own partition, leaving out those that have none."""
-        calls = zip(functions, self.keys, strict=True)
-        step = tasks(name, (call for call in calls if call[0] is not None))
-        return self.run(self.graph | step, fetch=step)[0]
+    def map(self, purpose: str, function: Callable[[Any, Any], Any], extras: list[Any]) -> list:
+        """Return `function(partition, its extra)` for each partition that has rows."""
+        calls = zip(map(reference, self.keys), extras, strict=True)
+        step = tasks(purpose, function, compress(calls, self.lengths))
+        return self.run(self.graph | step, step)[0]
 
     def run(
         self, graph: Graph, fetch: Iterable[Key] = (), keep: Iterable[Key] = ()
@@ -93,7 +125,7 @@ class Partitions:
         """Like `run`, but merge the results, in a tree whose shape is fixed by their number."""
         while len(keys) > FAN_IN:
             groups = (keys[start : start + FAN_IN] for start in range(0, len(keys), FAN_IN))
-            level = tasks("merge", ((partial(_fold, merge), *group) for group in groups))
+            level = tasks("merge", partial(_fold, merge), (map(reference, g) for g in groups))
             graph, keys = graph | level, list(level)
         results, kept = self.run(graph, keys, keep)
         return reduce(merge, results), kept
