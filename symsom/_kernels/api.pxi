@@ -22,7 +22,10 @@ cdef const char* api_message(int status) noexcept nogil:
     if status == SYMSOM_BAD_SIZE:
         return "a size is 0, is over the limit, or is not the model's"
     if status == SYMSOM_BAD_PARAMETER:
-        return "the distance, p, the radius, the number of threads or a weight is out of range"
+        return (
+            "the distance, p, the radius, the number of threads or a weight is out of range; "
+            "or the data's range, to the distance's power, is outside 1e-200 to 1e200"
+        )
     if status == SYMSOM_BAD_CELL:
         return (
             "a cell has lower > upper, one bound missing, a value beyond 1e150, or a negative "

@@ -1,5 +1,7 @@
 # A host's plain arrays, checked and turned into the kernels' rows and units.
 
+from libc.math cimport pow
+
 cdef enum:
     MOST_HOST_THREADS = 256
     MOST_HOST_UNITS = 1 << 24  # the screen holds a unit's index in a float32
@@ -132,6 +134,15 @@ cdef Ranges ranges_of(Arena* arena, const Rows* rows) noexcept nogil:
     return ranges
 
 
+cdef bint has_finite_losses(const Cells* cells, const Ranges* ranges) noexcept nogil:
+    """Whether the widest column's losses neither overflow nor vanish, which would tie all units."""
+    cdef double widest = 0
+    cdef index c
+    for c in range(cells.width):
+        widest = max(widest, ranges.high[c] - ranges.low[c])
+    return widest == 0 or 1e-200 < pow(widest, cells.exponent) < 1e200
+
+
 cdef int interval_units(
     Arena* arena, const Cells* cells, const double* prototypes, const double* weights, index m,
     const Ranges* known, Units* out,
@@ -156,6 +167,8 @@ cdef int interval_units(
     cdef uint8_t* telling = <uint8_t*>reserve(arena, width, sizeof(uint8_t))
     if arena.failed:
         return SYMSOM_NO_MEMORY
+    if not has_finite_losses(cells, &ranges):
+        return SYMSOM_BAD_PARAMETER
     out[0] = Units(
         count=m,
         columns=width,

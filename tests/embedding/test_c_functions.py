@@ -177,6 +177,34 @@ def test_a_prototype_may_have_no_gap():
     assert api.model_new(0, 0, at(prototypes), None, 5, 5, byref(c_void_p())) == c.BAD_CELL
 
 
+@pytest.mark.parametrize("scale", [1e-9, 1e9])
+def test_losses_that_vanish_or_overflow_are_refused(scale):
+    X = intervals(5) * scale
+    assert api.model_new(c.MINKOWSKI, 50, at(X), None, 5, 5, byref(c_void_p())) == c.BAD_PARAMETER
+
+
+@each_distance
+@pytest.mark.parametrize("scale, shift", [(1e-70, 0), (1e70, 0), (1, 1e9), (0, 1)])
+@pytest.mark.parametrize("units, variables", [(1, 1), (7, 1), (60, 9)])
+def test_labels_are_the_least_dissimilarities_at_any_scale(
+    distance, scale, shift, units, variables
+):
+    X = intervals(1100, variables, gaps=0.01).round() * scale + shift
+    X[:, 1:2] = np.nan
+    prototypes = intervals(units, variables, seed=1).round() * scale + shift
+    weights = np.random.default_rng(0).integers(3, size=(units, variables)).astype(float)
+    model = Model.new(*DISTANCES[distance], prototypes, weights)
+    costs = model.transform(X)
+    expected = np.where(np.isnan(costs[:, 0]), -1, costs.argmin(axis=1))
+    assert_array_equal(model.predict(X), expected)
+    if isinstance(distance, str):  # a search takes long, and assigns as the others do
+        trainer = Trainer(*DISTANCES[distance], X)
+        for _ in range(2):  # the second pass prunes
+            labels, *results = trainer.step(Map(1, units, 0.5), prototypes, weights)
+            assert_array_equal(labels, expected)
+            assert all(np.isfinite(result).all() for result in results)
+
+
 def assert_refuses(function, arguments, faults):
     """`faults` lists (status, argument's position, its bad values)."""
     assert function(*arguments) == c.OK
