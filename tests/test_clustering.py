@@ -165,7 +165,7 @@ def test_mahalanobis_learns_the_inverse_scatter(make, scope):
 
 
 @each_scope
-@pytest.mark.parametrize("reg", [0, "auto"])
+@pytest.mark.parametrize("reg", [0, 0.03])
 def test_a_singular_scatter(scope, reg):
     table = np.column_stack([NUMBERS, NUMBERS[:, 0] * 2, np.ones(400)])[:14]
     model = KMeans(4, distance="mahalanobis", scope=scope, reg=reg, random_state=0).fit(table)

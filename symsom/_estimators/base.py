@@ -34,7 +34,6 @@ from .fitted import Fitted
 from .sources import coding_for, impute_lazily, learn_rows, open_rows
 from .summary import SummaryMixin
 
-AUTO_REG = {"global": 0.1, "local": 0.5}
 MOST_MODEL_VALUES = 2**26  # units x columns
 BATCH_WORK = 2**26  # rows x units x columns of the restarts that train together
 
@@ -63,7 +62,7 @@ class Estimator(
     scope: str
     weight_by: str
     beta: Any
-    reg: float | str
+    reg: float
     scale: bool
     init: Any
     n_init: Any
@@ -165,8 +164,7 @@ class Estimator(
             check_number("beta", beta, 1, strict=True)
         if np.ndim(self.beta) and self.scope != "local":
             raise ValueError("a beta for each unit needs scope='local'")
-        if not is_auto(self.reg):
-            check_number("reg", self.reg, 0)
+        check_number("reg", self.reg, 0)
         if not is_auto(self.n_init):
             check_whole("n_init", self.n_init)
         if self.n_jobs is not None and not (isinstance(self.n_jobs, Integral) and self.n_jobs):
@@ -179,7 +177,7 @@ class Estimator(
         rows.settle()
         learns = self.weighting is not None or distance.always_learns
         local = self.scope == "local" and learns
-        reg = AUTO_REG[self.scope] if is_auto(self.reg) else float(self.reg)
+        reg = float(self.reg)
         plain = partial(distance.objective, weighting=Weighting(None), distance=distance)
         space = survey(rows, encoding, plain, self.scale, max(reg, distance.least_reg) * learns)
         beta = np.array(self.beta, float).reshape(-1, 1) if np.ndim(self.beta) else float(self.beta)

@@ -21,9 +21,6 @@ from .._types import Floats, Table
 from ..distances import Distance
 from .base import Estimator, is_auto
 
-RESTART_WORK = 2**26  # rows x units x columns, over all the default restarts
-MOST_RESTARTS = 20
-
 
 @dataclass
 class ClusterPlan:
@@ -64,12 +61,10 @@ class Clustering(Estimator):
         units, restarts = int(self.n_clusters), self.n_init
         if rows.count < units and not warm:
             raise ValueError(f"n_clusters={units} is more than the rows: n_samples={rows.count}")
-        if is_auto(restarts):
-            work = rows.count * units * len(objective.space.group)
-            restarts = min(
-                max(RESTART_WORK // work, 10 if rows.count <= 5000 else 1), MOST_RESTARTS
-            )
         membership = self._membership(rows, objective.space)
+        if is_auto(restarts):
+            quick = isinstance(membership, Hard) and type(objective) is Objective
+            restarts = default_restarts(rows.count, units * len(objective.space.group), quick)
         return ClusterPlan(rows, self.init, units, self.max_iter, restarts, self.tol, membership)
 
     def _finish(self, plan: ClusterPlan, rows: Rows, outcome: Outcome) -> None:
@@ -82,6 +77,13 @@ class Clustering(Estimator):
                 ConvergenceWarning,
                 stacklevel=3,
             )
+
+
+def default_restarts(n_rows: int, model_size: int, quick: bool) -> int:
+    """Spend a bounded effort. Weights add local minima, so small tables gain from many starts."""
+    work = n_rows * model_size
+    usual = 10 if n_rows <= 5000 else min(max(2**26 // work, 1), 10)
+    return min(max(2**24 // work, usual), 100) if quick else usual
 
 
 def _label_counts(units: int, block: Block) -> Any:
@@ -115,7 +117,7 @@ class KMeans(Clustering):
         scope: str = "global",
         weight_by: str = "variable",
         beta: Any = 2.0,
-        reg: float | str = "auto",
+        reg: float = 0.03,
         scale: bool = True,
         init: Any = "k-means++",
         n_init: int | str = "auto",
@@ -166,7 +168,7 @@ class FuzzyCMeans(Clustering):
         scope: str = "global",
         weight_by: str = "variable",
         beta: Any = 2.0,
-        reg: float | str = "auto",
+        reg: float = 0.03,
         scale: bool = True,
         init: Any = "k-means++",
         n_init: int | str = "auto",

@@ -5,7 +5,7 @@ PARTS = {
     init : {"k-means++", "random"} or table
         Greedy k-means++ under the chosen distance, random rows, or prototypes in the form of X.
     n_init : int or "auto"
-        Restarts, of which the one with the least J is kept. ``"auto"`` makes 10 to 20 on up to
+        Restarts, of which the one with the least J is kept. ``"auto"`` makes 10 to 100 on up to
         5,000 rows, and fewer as a pass grows dearer.
     max_iter : int
         The most passes, after the first assignment.
@@ -23,9 +23,9 @@ PARTS = {
         With ``"component"``, each variable's location and spread have a weight of their own.
     beta : float or array of shape (units,)
         The exponent of sum weights, above 1. One for each unit needs ``scope="local"``.
-    reg : float or "auto"
+    reg : float
         The share of a variable's overall dispersion that is added to each of its losses, which
-        bounds its weight. ``"auto"`` is 0.1 for global weights and 0.5 for local ones.
+        bounds its weight. With 0, a variable that is constant within a unit takes all the weight.
     scale : bool
         Whether to give each variable the same overall dispersion. Prototypes are in the data's
         own units either way.

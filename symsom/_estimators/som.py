@@ -63,7 +63,7 @@ class SOM(SuperclusterMixin, Estimator):
         scope: str = "global",
         weight_by: str = "variable",
         beta: Any = 2.0,
-        reg: float | str = "auto",
+        reg: float = 0.1,
         scale: bool = True,
         assignment: str = "auto",
         radius: tuple[float, float] | None = None,
