@@ -147,3 +147,24 @@ def test_an_interrupted_fit_keeps_the_last_results(table, run, tmp_path, monkeyp
 def test_a_terminal_gets_a_progress_bar(table, run, monkeypatch):
     monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
     assert "30/30" in run(FIT)[2]
+
+
+def test_the_demo_and_a_fit_write_reports(table, run, tmp_path):
+    pytest.importorskip("plotly")
+    status, printed, errors = run("demo")
+    assert (status, errors) == (0, "")
+    assert all(word in printed for word in ("malignant", "concave points", "error rate"))
+    assert "<html" in (tmp_path / "symsom-demo.html").read_text("utf-8")
+    assert run(FIT.removesuffix(" --no-report"))[0] == 0
+    assert "<html" in (tmp_path / "out" / "report.html").read_text("utf-8")
+    run(FIT)
+    assert not (tmp_path / "out" / "report.html").exists()  # it was of another model
+
+
+def test_without_the_plot_extra_the_rest_is_written(table, run, tmp_path, monkeypatch):
+    for name in [name for name in sys.modules if name.startswith("plotly.")] + ["plotly"]:
+        monkeypatch.setitem(sys.modules, name, None)
+    status, _, errors = run("demo --out out")
+    assert (status, errors.count("\n")) == (0, 1)
+    assert "symsom[plot]" in errors
+    assert {path.name for path in (tmp_path / "out").iterdir()} == TABLES

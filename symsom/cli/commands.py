@@ -12,8 +12,10 @@ import pandas as pd
 import symsom
 
 from .arguments import METHODS, READING, given
-from .outputs import RESULTS, assignments, spare, staged, write_results
+from .outputs import RESULTS, assignments, spare, staged, write_report, write_results
 from .printing import describe
+
+DEMO_REPORT = Path("symsom-demo.html")
 
 
 def demo(arguments: Namespace) -> None:
@@ -26,6 +28,8 @@ def demo(arguments: Namespace) -> None:
         with staged(arguments.out) as draft:
             written = write_results(model, X, classes, draft, report=True)
         print(f"Wrote {', '.join(written)} in {arguments.out}")
+    elif write_report(model, X, classes, DEMO_REPORT):
+        print(f"Wrote {DEMO_REPORT}: open it in a browser")
 
 
 def fit(arguments: Namespace) -> None:

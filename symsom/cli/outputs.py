@@ -1,5 +1,6 @@
 """The files that the commands write."""
 
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -50,7 +51,19 @@ def write_results(
     for name, table in zip(RESULTS, (rows, model.prototypes_, weights), strict=False):
         symsom.write_table(table, folder / name)
     symsom.save(model, folder / "model.symsom")
+    if report:
+        write_report(model, X, classes, folder / "report.html")
     return [name for name in RESULTS if (folder / name).exists()]
+
+
+def write_report(model: Any, X: pd.DataFrame, classes: pd.Series | None, path: Path) -> bool:
+    """Write the HTML report, or say why there is none: that is no reason to lose a fit."""
+    try:
+        symsom.report(model, X, path, classes=classes)
+    except (ImportError, ValueError) as error:
+        warnings.warn(f"no report was written: {error}", stacklevel=1)
+        return False
+    return True
 
 
 def assignments(model: Any, index: pd.Index, labels: Any, memberships: Any) -> pd.DataFrame:

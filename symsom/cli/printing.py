@@ -73,6 +73,11 @@ def _metrics(model: Any, X: pd.DataFrame, classes: pd.Series | None) -> list[str
         found["topographic error"] = metrics.topographic_error(model, X)
     if classes is not None:
         found["error rate"] = metrics.error_rate(classes, model.labels_)
-        found["corrected Rand"] = metrics.corrected_rand(classes, model.labels_)
-        found["F-measure"] = metrics.f_measure(classes, model.labels_)
+        groups, of = model.labels_, ""
+        if hasattr(model, "grid_"):  # these two would blame a map for having many cells
+            count = min(classes.nunique(), len(np.unique(groups[groups >= 0])))
+            groups = np.where(groups < 0, -1, model.superclusters(count)[groups])
+            of = f" of {count} superclusters"
+        found[f"corrected Rand{of}"] = metrics.corrected_rand(classes, groups)
+        found[f"F-measure{of}"] = metrics.f_measure(classes, groups)
     return ["Metrics:", *_aligned([(name, f"{value:.4g}") for name, value in found.items()])]
