@@ -155,7 +155,7 @@ def test_foreign_and_newer_files(saved, tmp_path):
 
 def test_every_array_is_checked(saved, tmp_path):
     with np.load(saved) as archive:
-        names = set(archive) - {"model.json"}
+        names = set(archive) - {"model.json", "losses", "whole_losses"}  # these have no columns
     faults = [
         lambda a: a[..., :0],
         lambda a: a[None],

@@ -1,8 +1,6 @@
 """What the map and the clusterings share."""
 
 from collections.abc import Iterator
-from dataclasses import replace
-from functools import partial
 from numbers import Integral
 from typing import Any, Protocol, Self
 
@@ -23,15 +21,16 @@ from .._training.costs import Model
 from .._training.loop import Outcome, train
 from .._training.membership import FUSED_ROWS, Membership
 from .._training.objective import Objective
+from .._training.partition import Partition
 from .._training.rows import LocalRows, Rows
-from .._training.starts import fill_gaps
-from .._training.survey import survey, widen
-from .._training.weighting import Weighting
+from .._training.stream import Scaling, Stream
 from .._types import Floats, Table
 from ..distances import Distance, resolve
+from .beginnings import begin, generator, given_start, resume
 from .docstrings import complete
 from .fitted import Fitted
 from .sources import coding_for, impute_lazily, learn_rows, open_rows
+from .streaming import StreamingMixin
 from .summary import SummaryMixin
 
 MOST_MODEL_VALUES = 2**26  # units x columns
@@ -55,7 +54,12 @@ class Plan(Protocol):
 
 
 class Estimator(
-    SummaryMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator
+    StreamingMixin,
+    SummaryMixin,
+    ClassNamePrefixFeaturesOutMixin,
+    TransformerMixin,
+    ClusterMixin,
+    BaseEstimator,
 ):
     distance: Any
     weighting: str | None
@@ -67,6 +71,7 @@ class Estimator(
     init: Any
     n_init: Any
     warm_start: bool
+    half_life: float | None
     random_state: Any
     n_jobs: int | None
     verbose: int
@@ -94,25 +99,17 @@ class Estimator(
             A weight of 2 counts like two copies of the row.
         """
         distance = self._check_parameters()
-        warm = self.warm_start and self.__sklearn_is_fitted__()
+        owner = type(self).__name__
         with using_threads(self.n_jobs):
-            if warm:
-                rows, objective = self._open(X, sample_weight), self._state.objective
+            if self.warm_start and self.__sklearn_is_fitted__():
+                rows = self._open(X, sample_weight)
                 rows.settle()
-                objective = replace(objective, space=widen(objective.space, rows))
+                self._fit_rows(rows, *resume(self._state, rows))
             else:
-                rows, objective = self._survey(X, sample_weight, distance)
-            plan = self._plan(rows, objective, warm)
-            self._check_size(plan.units, objective, warm)
-            outcome = self._train(rows, objective, plan, warm)
-            fitted = Fitted(objective, outcome.model, plan.last, outcome.own_moments)
-            if self._restarts(plan, warm) > 1:
-                rows.reset(1)
-                fitted.partition(rows)
-            labels = rows.labels() if isinstance(rows, LocalRows) else fitted.labels(rows)
-            # Only now, so that a fit that fails or is interrupted leaves the last one whole.
-            self._adopt(fitted, labels, outcome.history)
-            self._finish(plan, rows, outcome)
+                coding = coding_for(distance, self.weight_by == "component")
+                rows, encoding = learn_rows(X, coding, owner, sample_weight)
+                rows.settle()
+                self._fit_rows(rows, *begin(self, rows, encoding, distance))
         return self
 
     def predict(self, X: Table) -> Any:
@@ -153,6 +150,17 @@ class Estimator(
     def _finish(self, plan: Any, rows: Rows, outcome: Outcome) -> None:
         """Set the estimator's own fitted attributes."""
 
+    def _describe_rows(self, rows: Rows) -> None:
+        """Set the estimator's own attributes that have a value for each row."""
+
+    def _planned_units(self) -> int:
+        """Return the number of units, or 0 if the data decides it."""
+        raise NotImplementedError
+
+    def _streaming_rule(self, seen: int) -> Membership:
+        """Return the membership by which a stream is learned after this many rows."""
+        return self._state.membership
+
     def _check_parameters(self) -> Distance:
         check_choice("weighting", self.weighting, "product", "sum", None)
         check_choice("scope", self.scope, "global", "local")
@@ -165,23 +173,32 @@ class Estimator(
         if np.ndim(self.beta) and self.scope != "local":
             raise ValueError("a beta for each unit needs scope='local'")
         check_number("reg", self.reg, 0)
+        if self.half_life is not None:
+            check_number("half_life", self.half_life, 1)
         if not is_auto(self.n_init):
             check_whole("n_init", self.n_init)
         if self.n_jobs is not None and not (isinstance(self.n_jobs, Integral) and self.n_jobs):
             raise ValueError(f"n_jobs must be None or a whole number but 0; got {self.n_jobs!r}")
         return resolve(self.distance)
 
-    def _survey(self, X: Table, sample_weight: Any, distance: Distance) -> tuple[Rows, Objective]:
-        coding = coding_for(distance, self.weight_by == "component")
-        rows, encoding = learn_rows(X, coding, type(self).__name__, sample_weight)
-        rows.settle()
-        learns = self.weighting is not None or distance.always_learns
-        local = self.scope == "local" and learns
-        reg = float(self.reg)
-        plain = partial(distance.objective, weighting=Weighting(None), distance=distance)
-        space = survey(rows, encoding, plain, self.scale, max(reg, distance.least_reg) * learns)
-        beta = np.array(self.beta, float).reshape(-1, 1) if np.ndim(self.beta) else float(self.beta)
-        return rows, distance.objective(space, Weighting(self.weighting, local, beta), distance)
+    def _fit_rows(
+        self, rows: Rows, objective: Objective, scaling: Scaling, resumed: Model | None
+    ) -> None:
+        warm = resumed is not None
+        plan = self._plan(rows, objective, warm)
+        self._check_size(plan.units, objective, warm)
+        outcome = self._train(rows, objective, plan, resumed)
+        costs = objective.costs(outcome.model)
+        if self._restarts(plan, warm) > 1:
+            rows.reset(1)
+            Partition.assign(rows, costs, plan.last)
+        last = Partition(rows, costs, plan.last, outcome.own_moments[None])
+        stream = Stream.after(objective, outcome.model, last, scaling)
+        fitted = Fitted(objective, outcome.model, plan.last, outcome.own_moments, stream)
+        labels = rows.labels() if isinstance(rows, LocalRows) else fitted.labels(rows)
+        # Only now, so that a fit that fails or is interrupted leaves the last one whole.
+        self._adopt(fitted, labels, outcome.history)
+        self._finish(plan, rows, outcome)
 
     def _check_size(self, units: int, objective: Objective, warm: bool) -> None:
         width, beta = len(objective.space.group), objective.weighting.beta
@@ -202,18 +219,22 @@ class Estimator(
     def _restarts(self, plan: Plan, warm: bool) -> int:
         return plan.restarts if isinstance(self.init, str) and not warm else 1
 
-    def _train(self, rows: Rows, objective: Objective, plan: Plan, warm: bool) -> Outcome:
+    def _train(
+        self, rows: Rows, objective: Objective, plan: Plan, resumed: Model | None
+    ) -> Outcome:
         """Train the restarts, in batches, and keep the one with the least J."""
-        restarts, rng = self._restarts(plan, warm), _generator(self.random_state)
+        restarts, rng = self._restarts(plan, resumed is not None), generator(self.random_state)
         work = max(rows.count, 64) * max(plan.units, 8) * max(len(objective.space.group), 8)
         # Restarts share an array of labels, which the kernel takes whole or not at all.
         batch = min(max(1, BATCH_WORK // work), restarts) if rows.count <= FUSED_ROWS else 1
 
         def start(first: int) -> Model:
-            if warm:
-                return self._state.model
+            if resumed is not None:
+                return resumed
             if not isinstance(self.init, str):
-                return objective.start(self._given_start(objective, plan.units))
+                return objective.start(
+                    given_start(self.init, type(self).__name__, objective, plan.units)
+                )
             return objective.start(plan.starts(objective, first, min(batch, restarts - first), rng))
 
         total = plan.passes * -(-restarts // batch) if plan.tol is None else None
@@ -226,18 +247,6 @@ class Estimator(
             )
             return min(outcomes, key=lambda outcome: outcome.history[-1])
 
-    def _given_start(self, objective: Objective, units: int) -> Floats:
-        encoding = objective.space.encoding
-        try:
-            values, _ = encoding.encode(encoding.match(as_table(self.init), type(self).__name__))
-        except (TypeError, ValueError) as error:
-            raise ValueError(
-                f"init must be a name, or prototypes in the form of X: {error}"
-            ) from None
-        if len(values) != units:
-            raise ValueError(f"init has {len(values)} prototypes, but there are {units} units")
-        return fill_gaps(values, objective.space)[None]
-
     def _adopt(self, fitted: Fitted, labels: Any, history: Floats) -> None:
         self._state = fitted
         if labels is not None:
@@ -245,6 +254,7 @@ class Estimator(
         self.history_ = history
         self.criterion_ = float(history[-1])
         self.n_iter_ = len(history)
+        self.n_samples_seen_ = fitted.stream.seen
         self.weights_ = fitted.weights()
         self.weight_names_ = np.array(fitted.encoding.group_names, object)
         self.feature_importances_ = fitted.importances()
@@ -285,11 +295,3 @@ class Estimator(
 
 def is_auto(value: object) -> bool:
     return isinstance(value, str) and value == "auto"
-
-
-def _generator(random_state: Any) -> np.random.Generator:
-    if isinstance(random_state, np.random.RandomState):
-        random_state = random_state.randint(2**31)
-    if not (random_state is None or isinstance(random_state, np.random.Generator)):
-        check_whole("random_state", random_state, 0)
-    return np.random.default_rng(random_state)

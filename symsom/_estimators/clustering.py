@@ -57,9 +57,12 @@ class Clustering(Estimator):
             check_choice("init", self.init, "k-means++", "random")
         return super()._check_parameters()
 
+    def _planned_units(self) -> int:
+        return int(self.n_clusters)
+
     def _plan(self, rows: Rows, objective: Objective, warm: bool) -> ClusterPlan:
         units, restarts = int(self.n_clusters), self.n_init
-        if rows.count < units and not warm:
+        if rows.count < units and rows.complete and not warm:
             raise ValueError(f"n_clusters={units} is more than the rows: n_samples={rows.count}")
         membership = self._membership(rows, objective.space)
         if is_auto(restarts):
@@ -69,13 +72,13 @@ class Clustering(Estimator):
 
     def _finish(self, plan: ClusterPlan, rows: Rows, outcome: Outcome) -> None:
         found = np.count_nonzero(rows.total(partial(_label_counts, plan.units))[1:])
-        if found < plan.units:
+        if found < plan.units and rows.complete:
             cause = "X has no more distinct rows" if outcome.converged else "max_iter was reached"
             cause += ", or the fuzzifier is too large" * isinstance(plan.last, Fuzzy)
             warnings.warn(
                 f"found {found} clusters, fewer than n_clusters={plan.units}, because {cause}",
                 ConvergenceWarning,
-                stacklevel=3,
+                stacklevel=4 + isinstance(plan.last, Fuzzy),
             )
 
 
@@ -124,6 +127,7 @@ class KMeans(Clustering):
         max_iter: int = 300,
         tol: float = 1e-4,
         warm_start: bool = False,
+        half_life: float | None = None,
         random_state: Any = None,
         n_jobs: int | None = None,
         verbose: int = 0,
@@ -175,6 +179,7 @@ class FuzzyCMeans(Clustering):
         max_iter: int = 300,
         tol: float = 1e-6,
         warm_start: bool = False,
+        half_life: float | None = None,
         random_state: Any = None,
         n_jobs: int | None = None,
         verbose: int = 0,
@@ -201,8 +206,11 @@ class FuzzyCMeans(Clustering):
 
     def _finish(self, plan: Any, rows: Rows, outcome: Outcome) -> None:
         self.fuzzifier_ = plan.last.fuzzifier
-        self.memberships_ = self._state.from_costs(rows, plan.last.degrees)
+        self._describe_rows(rows)
         super()._finish(plan, rows, outcome)
+
+    def _describe_rows(self, rows: Rows) -> None:
+        self.memberships_ = self._state.from_costs(rows, Fuzzy(self.fuzzifier_).degrees)
 
 
 def default_fuzzifier(n_rows: int, n_variables: int) -> float:

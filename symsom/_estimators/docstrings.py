@@ -31,6 +31,9 @@ PARTS = {
         own units either way.
     warm_start : bool
         Whether `fit` continues from the last fit, with its distance, weighting and scales.
+    half_life : float, optional
+        For `partial_fit`: the number of rows after which a row counts half as much. By default a
+        row counts in proportion to its place in the stream, which settles on a steady one.
     random_state : int, Generator or RandomState, optional
     n_jobs : int, optional
         Threads: by default, as many as OpenMP and the CPU quota allow. No result depends on it.
@@ -49,6 +52,8 @@ PARTS = {
     history_ : array of shape (n_iter_,)
         J after each pass.
     n_iter_ : int
+    n_samples_seen_ : int
+        By the last `fit` and every `partial_fit` since.
     n_features_in_ : int
     feature_names_in_ : array of str
         Only if the variables have names.""",

@@ -15,6 +15,7 @@ from .._training.objective import Objective
 from .._training.partition import Partition
 from .._training.rows import Block, Rows
 from .._training.space import Space
+from .._training.stream import Stream
 from .._training.survey import measure
 from .._types import Floats, Labels, Table
 
@@ -25,6 +26,8 @@ class Fitted:
     model: Model  # one run
     membership: Membership  # of the last pass
     own_moments: Floats  # (units, line), of the rows that it was fitted on
+    stream: Stream
+    held: Any = None  # the `WarmUp`, while a stream is in it
 
     @property
     def space(self) -> Space:

@@ -41,6 +41,9 @@ class SOM(SuperclusterMixin, Estimator):
         of X. With ``"pca"``, any restarts after the first begin from random rows.
     n_init : int
         Restarts. The one with the least J is kept.
+    cooling : int
+        For `partial_fit`: the rows of a stream over which the radius falls from t_max to t_min.
+        With 0, only the batch fit of the first rows cools, and the rest are learned at t_min.
     {shared parameters}
 
     Attributes
@@ -71,6 +74,8 @@ class SOM(SuperclusterMixin, Estimator):
         init: Any = "pca",
         n_init: int = 1,
         warm_start: bool = False,
+        half_life: float | None = None,
+        cooling: int = 0,
         random_state: Any = None,
         n_jobs: int | None = None,
         verbose: int = 0,
@@ -81,12 +86,14 @@ class SOM(SuperclusterMixin, Estimator):
     assignment: str
     radius: Any
     n_epochs: int
+    cooling: int
 
     def _check_parameters(self) -> Distance:
         as_grid(self.grid)
         check_choice("assignment", self.assignment, "auto", "nearest", "neighborhood")
         check_whole("n_epochs", self.n_epochs)
         check_whole("n_init", self.n_init)
+        check_whole("cooling", self.cooling, 0)
         if isinstance(self.init, str):
             check_choice("init", self.init, "pca", "random")
         if self.radius is not None:
@@ -98,6 +105,15 @@ class SOM(SuperclusterMixin, Estimator):
 
     def _plan(self, rows: Rows, objective: Objective, warm: bool) -> "MapPlan":
         return MapPlan(self, rows, objective.space, warm)
+
+    def _planned_units(self) -> int:
+        grid = as_grid(self.grid)
+        return 0 if grid.rows is None else grid.size
+
+    def _streaming_rule(self, seen: int) -> Hard:
+        t_max, t_min = self.radius_ if self.radius is None else self.radius
+        radius = t_max * (t_min / t_max) ** (seen / self.cooling) if seen < self.cooling else t_min
+        return Hard(self.grid_._at_radius(radius), self.assignment == "neighborhood")
 
     def _finish(self, plan: "MapPlan", rows: Rows, outcome: Outcome) -> None:
         self.grid_, self.radius_ = plan.grid, plan.radius
@@ -123,6 +139,10 @@ class MapPlan:
             self.grid = (
                 som.grid_ if warm else self.grid._sized(self._count(), self.plane.deviations)
             )
+        if warm and self.grid.shape != som.grid_.shape:
+            raise ValueError(
+                f"warm_start continues a grid of {som.grid_.shape}, and not of {self.grid.shape}"
+            )
         self.units = self.grid.size
         self.radius: tuple[float, float]
         if som.radius is not None:
@@ -140,7 +160,7 @@ class MapPlan:
 
     def _count(self) -> int:
         """Count the rows; in a small table, only those that a map can tell apart."""
-        if self.rows.count > PCA_ROWS:
+        if self.rows.count > PCA_ROWS or not self.rows.complete:
             return self.rows.count
         values = fill_gaps(self.rows.sample(PCA_ROWS).values, self.space)
         return len({row.tobytes() for row in values})

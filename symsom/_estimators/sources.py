@@ -9,7 +9,7 @@ import pandas as pd
 from .._encoding import Coding, Encoding, as_table, is_lazy, take_rows
 from .._training.dask_rows import DaskRows, spread_sample, symbolic_part
 from .._training.dask_tasks import Partitions, new_job
-from .._training.rows import LocalRows, Rows, sample_positions
+from .._training.rows import LocalRows, Rows, check_weights, sample_positions
 from .._types import Table
 from ..distances import Distance
 from ..table import ModalArray, ModalDtype, as_symbolic
@@ -35,13 +35,14 @@ def learn_rows(X: Any, coding: Coding, owner: str, sample_weight: Any) -> tuple[
     if len(table) > LEARNING_ROWS and any(getattr(table, "dtypes", np.empty(0)) == "histogram"):
         sample = take_rows(table, sample_positions(len(table), LEARNING_ROWS))
     encoding = Encoding.learn(sample, len(table), coding)
-    return LocalRows(table, encoding, sample_weight), encoding
+    return LocalRows(table, encoding, check_weights(sample_weight, len(table))), encoding
 
 
 def open_rows(X: Any, encoding: Encoding, owner: str, sample_weight: Any = None) -> Rows:
     """Open X under a fitted encoding."""
     if not is_lazy(X):
-        return LocalRows(encoding.match(as_table(X), owner), encoding, sample_weight)
+        table = encoding.match(as_table(X), owner)
+        return LocalRows(table, encoding, check_weights(sample_weight, len(table)))
     parts = _partitions(X)
     if not parts.is_frame:
         encoding.match(_array_sample(X), owner)

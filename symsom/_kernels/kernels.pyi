@@ -58,6 +58,18 @@ def fill_buckets(
 def best_seeds(
     costs: _Floats, weights: _Floats, nearest: _Floats, odds: _Floats, threads: int
 ) -> NDArray[np.intp]: ...
+def follow(
+    table: Any,
+    neighborhood: Any,
+    by_neighborhood: bool,
+    fuzzifier: float,
+    values: _Floats,
+    weights: _Floats | None,
+    moments: _Floats,
+    masses: _Floats,
+    losses: _Floats,
+    mobile: _Floats,
+) -> None: ...
 
 class Ladder:
     def __init__(

@@ -17,7 +17,7 @@ from .._training.membership import Fuzzy, Hard, Membership
 from ..distances import Separable
 from . import values
 from .archive import Arrays, RefusalError, read_archive, take, write_archive
-from .state import describe_objective, restore_objective
+from .state import describe_objective, describe_stream, restore_objective, restore_stream
 
 ESTIMATORS: dict[str, type[Estimator]] = {"SOM": SOM, "KMeans": KMeans, "FuzzyCMeans": FuzzyCMeans}
 
@@ -53,6 +53,7 @@ def save(model: Estimator, path: str | os.PathLike[str]) -> None:
         "estimator": type(model).__name__,
         "parameters": {name: pack(value) for name, value in model.get_params(deep=False).items()},
         "criterion": describe_objective(fitted.objective, pack, arrays),
+        "stream": describe_stream(fitted, pack, arrays),
     }
     if isinstance(model, SOM):
         assert isinstance(fitted.membership, Hard)
@@ -141,7 +142,9 @@ def _restore(manifest: dict[str, Any], arrays: Arrays, unpack: Any) -> Estimator
             model.memberships_ = take(arrays, "memberships", (len(labels), units))
         membership = Fuzzy(model.fuzzifier_)
 
-    fitted = Fitted(objective, Model(prototypes, weights), membership, moments)
+    learned = Model(prototypes, weights)
+    stream = restore_stream(manifest["stream"], unpack, arrays, objective, learned)
+    fitted = Fitted(objective, learned, membership, moments, *stream)
     if objective.variable_weights(weights).min() < 0 or len(fitted.prototypes) != units:
         raise ValueError("its weights or prototypes are out of range")
     model._adopt(fitted, labels, take(arrays, "history", (None,)))

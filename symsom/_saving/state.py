@@ -5,15 +5,22 @@ from typing import Any
 
 import numpy as np
 
-from .._checks import check_choice
-from .._encoding import Encoding
+from .._checks import check_choice, check_number, check_whole
+from .._encoding import Encoding, as_table
 from .._encoding.histograms import Quantiles
 from .._encoding.variables import Category, Interval, Number, Shares, Variable
+from .._estimators.fitted import Fitted
 from .._estimators.sources import coding_for
+from .._estimators.warm_up import WarmUp
+from .._training.costs import Model
 from .._training.objective import Objective
+from .._training.rows import check_each_weight
+from .._training.running import Running
 from .._training.space import Space
+from .._training.stream import Scaling, Stream
 from .._training.weighting import Weighting
 from ..distances import NAMED, resolve
+from ..distances.quadratic import Quadratic
 from .archive import Arrays, take
 
 # Each kind of variable, and its fields.
@@ -80,3 +87,54 @@ def _variable(entry: dict, unpack: Callable[[Any], Any]) -> Variable:
         if not (in_order and levels[0] == 0 and levels[-1] == 1):
             raise ValueError(f"the levels of {variable.name!r} do not rise from 0 to 1")
     return variable
+
+
+def describe_stream(fitted: Fitted, pack: Callable[[Any], Any], arrays: Arrays) -> dict:
+    stream, held = fitted.stream, fitted.held
+    arrays |= {"stream_low": stream.low, "stream_high": stream.high, "losses": stream.losses}
+    arrays |= zip(("whole_prototype", "whole_moments", "whole_losses"), stream.whole, strict=True)
+    record: dict[str, Any] = {
+        "scale": stream.scaling.scale,
+        "reg": stream.scaling.reg,
+        "seen": int(stream.seen),
+        "refreshed": int(stream.refreshed),
+        "remembered": float(stream.remembered),
+    }
+    if held is not None:
+        arrays["held_weights"] = held.weights
+        record["warm_up"] = {"rows": pack(held.table()), "fitted": held.fitted}
+    return record
+
+
+def restore_stream(
+    record: dict, unpack: Callable[[Any], Any], arrays: Arrays, objective: Objective, model: Model
+) -> tuple[Stream, WarmUp | None]:
+    space = objective.space
+    width = len(space.group)
+    losses: tuple[int, ...] = model.prototypes.shape[1], space.own
+    if isinstance(objective, Quadratic):
+        losses = objective.gains(model.weights).shape[1:]
+    check_number("reg", record["reg"], 0)
+    check_number("remembered", record["remembered"], 0, strict=True)
+    check_whole("refreshed", record["refreshed"])
+    check_whole("seen", record["seen"], record["refreshed"], 2**62)
+    stream = Stream(
+        Scaling(bool(record["scale"]), record["reg"]),
+        record["seen"],
+        record["refreshed"],
+        record["remembered"],
+        take(arrays, "stream_low", (width,)),
+        take(arrays, "stream_high", (width,)),
+        Running(
+            take(arrays, "whole_prototype", (1, width)),
+            take(arrays, "whole_moments", (1, 3 * width)),
+            take(arrays, "whole_losses", (1, space.own)),
+        ),
+        take(arrays, "losses", losses),
+    )
+    if "warm_up" not in record:
+        return stream, None
+    table = space.encoding.match(as_table(unpack(record["warm_up"]["rows"])), "the model")
+    weights = check_each_weight(take(arrays, "held_weights", (len(table),)))
+    check_whole("fitted", record["warm_up"]["fitted"], 1, len(table))
+    return stream, WarmUp((table,), weights, record["warm_up"]["fitted"])

@@ -38,9 +38,11 @@ class Block:
         n = len(self)
         count = -(-n // max(1, budget // work_per_row))
         for k in range(count):
-            part = slice(n * k // count, n * (k + 1) // count)
-            weights = None if self.weights is None else self.weights[part]
-            yield Block(self.values[part], weights, self.labels[:, part], self.gaps)
+            yield self.part(slice(n * k // count, n * (k + 1) // count))
+
+    def part(self, rows: slice) -> "Block":
+        weights = None if self.weights is None else self.weights[rows]
+        return Block(self.values[rows], weights, self.labels[:, rows], self.gaps)
 
 
 def join(function: Callable[[Block], Any], blocks: Iterable[Block], result: Any, width: int) -> Any:
@@ -100,6 +102,8 @@ class Rows(ABC):
     gaps: bool | None = None
     # The only block, if the whole table is held in memory.
     resident: Block | None = None
+    # Whether these are all the rows, and not some of a stream's.
+    complete = True
 
     def settle(self) -> None:  # noqa: B027
         """Get ready for many passes."""
@@ -131,16 +135,18 @@ class Rows(ABC):
 class LocalRows(Rows):
     """An array, a memory map or a DataFrame. What is too large to keep is encoded on each pass."""
 
-    def __init__(self, table: Table, encoding: Encoding, sample_weight: Any = None) -> None:
+    def __init__(
+        self, table: Table, encoding: Encoding, weights: Floats | None = None, first_row: int = 0
+    ) -> None:
         self.table, self.encoding, self.count = table, encoding, len(table)
-        self.weights = check_weights(sample_weight, self.count)
+        self.weights, self.first_row = weights, first_row
         size, self.mapped = self.count * encoding.width, isinstance(table, np.memmap)
         if self.mapped:
             self.streamed = size > BLOCK_VALUES
         else:
             self.streamed = size > RESIDENT_VALUES and not self._needs_no_copy()
         if not self.streamed:
-            self._values, self.gaps = encoding.encode(table)
+            self._values, self.gaps = encoding.encode(table, first_row)
         self.reset(1)
 
     def _needs_no_copy(self) -> bool:
@@ -176,7 +182,7 @@ class LocalRows(Rows):
             return
         size = max(1, BLOCK_VALUES // self.encoding.width)
         for start in range(0, self.count, size):
-            yield self._block(slice(start, start + size), start)
+            yield self._block(slice(start, start + size), self.first_row + start)
 
     def total(self, function: Callable[[Block], T], merge: Callable[[T, T], T] = operator.add) -> T:
         return reduce(merge, map(function, self.blocks()))
@@ -196,3 +202,14 @@ class LocalRows(Rows):
             )
         counted = np.flatnonzero(self.weights)
         return self._block(counted[sample_positions(len(counted), size)])
+
+
+class HeldRows(LocalRows):
+    """Some rows of a stream, encoded already."""
+
+    complete = streamed = mapped = False
+
+    def __init__(self, block: Block) -> None:
+        self._values, self.weights, self.gaps = block.values, block.weights, block.gaps
+        self.count = len(block)
+        self.reset(1)
