@@ -33,7 +33,7 @@ def som(bounds):
 
 def every_plot(model, X, classes):
     x, y = list(getattr(X, "columns", range(2)))[:2]
-    k = min(3, len(set(model.labels_))) if isinstance(model, symsom.SOM) else None
+    k = min(3, len(np.unique(np.asarray(model.labels_)))) if isinstance(model, symsom.SOM) else None
     yield from (plot.hits(model), plot.history(model), plot.importances(model))
     yield from (plot.prototypes(model), plot.component_plane(model, y))
     yield from (plot.classes(model, classes), plot.names(model, X, superclusters=k))

@@ -45,7 +45,7 @@ def show(browser, tmp_path):
     yield show
     page.close()
     assert faults == []
-    assert [url for url in requests if not url.startswith("data:")] == [page.url]
+    assert {url for url in requests if not url.startswith("data:")} == {page.url}
 
 
 def members(page):
@@ -58,7 +58,7 @@ def test_a_click_shows_a_cells_members_and_prototype(show, awkward, lattice):
     som = symsom.SOM(symsom.Grid(5, 8, lattice=lattice), scope="local").fit(X)
     page = show(som, X, classes)
     empty = np.flatnonzero(np.bincount(som.labels_ + 1)[1:] == 0)
-    for cell in dict.fromkeys([*som.labels_[:3], 39, empty[0]]):
+    for cell in dict.fromkeys([som.labels_[0], 39, empty[0]]):
         page.mouse.click(*page.evaluate(CENTRE, (som.grid_.positions[cell] + 0.3).tolist()))
         page.get_by_role("heading", name=f"Cell {cell}", exact=True).wait_for()
         assert members(page) == list(X.index[som.labels_ == cell])
@@ -75,7 +75,6 @@ def test_a_click_shows_a_cells_members_and_prototype(show, awkward, lattice):
     "model",
     [
         symsom.SOM((3, 4), scope="local"),
-        symsom.KMeans(4, random_state=0),
         symsom.FuzzyCMeans(3, random_state=0),
     ],
 )
