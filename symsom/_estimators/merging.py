@@ -16,6 +16,7 @@ from .fitted import Fitted
 REG = 0.01  # the share of a variable's overall variance that is added to each group's
 FREE_GROUPS = 64  # from this many down, groups need not touch in order to merge
 MOST_SUGGESTED = 30
+HANDICAP = 0.2  # the silhouette favours a split in two, even of several clear clusters
 
 
 class Sums:
@@ -28,7 +29,7 @@ class Sums:
         self.starts = np.sort(space.lead)
         self.active = space.gains[self.starts] > 0
         self.whole = self.lines.sum(axis=0, keepdims=True)
-        self.overall = self._variances(self.whole, 0.0)
+        self.overall = np.maximum(self._variances(self.whole, 0.0), 1e-250)
 
     def pool(self, groups: Labels, lines: Floats | None = None) -> Floats:
         members = csr_array((np.ones(len(groups)), (groups, np.arange(len(groups)))))
@@ -46,10 +47,39 @@ class Sums:
         variances = np.add.reduceat(columns, self.starts, axis=1)[:, self.active]
         return np.where(np.isnan(variances), unseen, variances)
 
+    def _shares(self, lines: Floats) -> Floats:
+        return self._variances(lines, self.overall) / self.overall + REG
+
     def criterion(self, lines: Floats) -> Floats:
         """Return each group's J under its own best product weights: a geometric mean."""
-        shares = self._variances(lines, self.overall) / np.maximum(self.overall, 1e-300)
-        return lines[:, -1] * np.exp(np.log(shares + REG).sum(axis=1) / max(shares.shape[1], 1))
+        logs = np.log(self._shares(lines))
+        return lines[:, -1] * np.exp(logs.sum(axis=1) / max(logs.shape[1], 1))
+
+    def silhouette(self, groups: Labels) -> float:
+        """Return the mean width, from root mean square distances between cells and groups.
+
+        The distance has the global product weights that suit these groups best.
+        """
+        filled = self.lines[:, -1] > 0
+        cells, own, pooled = self.lines[filled], groups[filled], self.pool(groups)
+        weights = np.zeros(len(self.starts))
+        weights[self.active] = 1 / (pooled[:, -1] @ self._shares(pooled) * self.overall[0])
+        gains = self.space.gains * np.repeat(weights, np.diff(self.starts, append=self.width))
+        (here, spread), (there, spreads) = self._points(cells, gains), self._points(pooled, gains)
+        squares = np.maximum(spread[:, None] + spreads - 2 * here @ there.T, 0)
+        index = np.arange(len(cells))
+        # A row is not its own neighbour. The lightest cell holds at least one.
+        sizes = pooled[own, -1] / min(cells[:, -1].min(), 1)
+        inner = np.sqrt(squares[index, own] * sizes / np.maximum(sizes - 1, 1e-9))
+        squares[index, own] = np.inf
+        outer = np.sqrt(squares.min(axis=1))
+        widths = (outer - inner) / np.maximum(np.maximum(inner, outer), 1e-300)
+        return float(np.average(widths * (sizes > 1), weights=cells[:, -1]))
+
+    def _points(self, lines: Floats, gains: Floats) -> tuple[Floats, Floats]:
+        """Return the rows' mean, and their mean squared length."""
+        means, variances = map(np.nan_to_num, self.moments(lines))
+        return means * np.sqrt(gains), (means**2 + variances) @ gains
 
 
 @dataclass(frozen=True)
@@ -60,18 +90,13 @@ class Tree:
     merges: Labels  # (leaves - 1, 2)
     heights: Floats  # the criterion's rise so far, as a share of its rise to one group
     sums: Sums
-    gains: Floats  # of each column, in the model's distance
 
     @classmethod
     def grow(cls, fitted: Fitted, edges: Any) -> "Tree":
-        sums, space = Sums(fitted), fitted.space
-        weights = fitted.objective.variable_gains(fitted.model.weights)[0]
-        masses = fitted.masses if len(weights) > 1 else None
-        gains = space.standardizer**2 * np.average(weights, 0, masses)[space.group]
-        leaf = _adopt_empty_cells(fitted, edges, gains)
+        sums, leaf = Sums(fitted), _adopt_empty_cells(fitted, edges)
         merges, rises = _merge(sums, sums.pool(leaf), leaf[edges])
         heights = np.cumsum(np.maximum(rises, 0))
-        return cls(leaf, merges, heights / heights.max(initial=1e-300), sums, gains)
+        return cls(leaf, merges, heights / heights.max(initial=1e-300), sums)
 
     @property
     def leaves(self) -> int:
@@ -89,34 +114,16 @@ class Tree:
 
     @cached_property
     def suggested(self) -> int:
-        counts = range(2, min(self.leaves, MOST_SUGGESTED) + 1)
-        return max(counts, key=lambda k: self.silhouette(self.cut(k)), default=1)
+        def merit(k: int) -> float:
+            return self.sums.silhouette(self.cut(k)) * (1 - HANDICAP / k)
 
-    def silhouette(self, groups: Labels) -> float:
-        """Return the mean width, from root mean square distances between cells and groups."""
-        filled = self.sums.lines[:, -1] > 0
-        cells, own, pooled = self.sums.lines[filled], groups[filled], self.sums.pool(groups)
-        (here, spread), (there, spreads) = self._points(cells), self._points(pooled)
-        squares = np.maximum(spread[:, None] + spreads - 2 * here @ there.T, 0)
-        index = np.arange(len(cells))
-        # A row is not its own neighbour. The lightest cell holds at least one.
-        sizes = pooled[own, -1] / min(cells[:, -1].min(), 1)
-        inner = np.sqrt(squares[index, own] * sizes / np.maximum(sizes - 1, 1e-9))
-        squares[index, own] = np.inf
-        outer = np.sqrt(squares.min(axis=1))
-        widths = (outer - inner) / np.maximum(np.maximum(inner, outer), 1e-300)
-        return float(np.average(widths * (sizes > 1), weights=cells[:, -1]))
-
-    def _points(self, lines: Floats) -> tuple[Floats, Floats]:
-        """Return the rows' mean, and their mean squared length, in the model's scale."""
-        means, variances = map(np.nan_to_num, self.sums.moments(lines))
-        return means * np.sqrt(self.gains), (means**2 + variances) @ self.gains
+        return max(range(2, min(self.leaves, MOST_SUGGESTED) + 1), key=merit, default=1)
 
 
-def _adopt_empty_cells(fitted: Fitted, edges: Any, gains: Floats) -> Labels:
+def _adopt_empty_cells(fitted: Fitted, edges: Any) -> Labels:
     """Give each cell the filled one that is nearest along the map, in prototypes' distances."""
     first, second = fitted.model.prototypes[0][edges.T]
-    lengths = np.sqrt((first - second) ** 2 @ gains)
+    lengths = np.linalg.norm((first - second) * fitted.space.standardizer, axis=1)
     lengths += 1e-6 * lengths.max(initial=1e-100)  # among equals, the fewest steps
     graph = csr_array((lengths, tuple(edges.T.astype(np.int32))), shape=(fitted.units,) * 2)
     filled = np.flatnonzero(fitted.masses > 0)

@@ -23,7 +23,7 @@ class SuperclusterMixin:
         ----------
         k : int, optional
             At most the number of cells that hold rows. By default, the number from 2 to 30 with
-            the best silhouette.
+            the best silhouette, after a small handicap for few groups.
 
         Returns
         -------
