@@ -18,9 +18,10 @@ symsom.save(som, "map.symsom")
 assert (symsom.load("map.symsom").predict(table) == som.labels_).all()
 subprocess.run([Path(sys.executable).with_name("symsom"), "demo"], check=True, capture_output=True)
 
-Path("table.rds").write_bytes(b"X\n")
+Path("table.xlsx").write_bytes(b"PK\3\4")
+Path("table.rds").write_bytes(b"X\n\0\0\0\3")
 FEATURES = [
-    ("excel", lambda: symsom.write_table(table, "table.xlsx")),
+    ("excel", lambda: symsom.read_table("table.xlsx")),
     ("parquet", lambda: symsom.write_table(table, "table.parquet")),
     ("r", lambda: symsom.read_table("table.rds")),
     ("plot", lambda: symsom.plot.u_matrix(som)),
