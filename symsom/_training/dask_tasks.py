@@ -113,6 +113,9 @@ class Partitions:
         fetch, keep = list(fetch), list(keep)
         if client := _cluster(self._get):
             results = client.get(graph, fetch + keep, sync=False)
+            # A client waits 10 ms between messages, so it lets go of the last pass's results
+            # after asking for this one, and not just before.
+            self._spent = graph, results
             fetched = client.gather(list(results[: len(fetch)]))
         else:
             results = self._get(graph, fetch + keep)
