@@ -43,7 +43,11 @@ class StreamingMixin:
         table, owner = as_table(X), type(self).__name__
         if draft.__sklearn_is_fitted__():
             table = draft._state.encoding.match(table, owner)
-            distance = draft._state.objective.distance
+            distance, units = draft._state.objective.distance, draft._planned_units()
+            if units not in (0, draft._state.units):
+                raise ValueError(
+                    f"partial_fit continues a fit of {draft._state.units} units, and not of {units}"
+                )
         if isinstance(distance, Separable):
             raise ValueError("a Separable distance has no running statistics: use fit")
         with using_threads(draft.n_jobs):
@@ -78,12 +82,14 @@ def _warm_up(model: Any, table: Table, weights: Floats, distance: Distance) -> i
         return 0
     room = max(1, warm_up_rows(model._planned_units()) - len(held.weights))
     first = take_rows(table, slice(room))
-    if fitted and not (isinstance(first, pd.DataFrame) and fitted.encoding.named):
-        encoding = fitted.encoding  # the held rows keep the form of the first ones
-        first = encoding.decode(encoding.encode(first)[0], encoding.named)
+    news = fitted and _brings_news(fitted, first)
+    if fitted and not news:
+        encoding, (values, _) = fitted.encoding, fitted.encoding.encode(first)  # checks the cells
+        if isinstance(first, pd.DataFrame) != encoding.named:  # keep the form of the first rows
+            first = encoding.decode(values, encoding.named)
     held = held.add(first, weights[:room])
     done, count = len(table) >= room, len(held.weights)
-    if fitted and not (done or count >= GROWTH * held.fitted or _brings_news(fitted, first)):
+    if fitted and not (done or count >= GROWTH * held.fitted or news):
         model._state = replace(fitted, held=held)
         return 0
     whole, seen = held.table(), len(first) + (fitted.stream.seen if fitted else 0)
@@ -106,7 +112,7 @@ def _warm_up(model: Any, table: Table, weights: Floats, distance: Distance) -> i
 
 def _brings_news(fitted: Fitted, table: Table) -> bool:
     """Say whether a variable has its first value here, which may show what kind it is."""
-    if not isinstance(table, pd.DataFrame):
+    if not (isinstance(table, pd.DataFrame) and fitted.encoding.named):
         return False
     masses = fitted.stream.whole.moments[0, 2 * fitted.encoding.width :]
     unseen = [j for j, span in enumerate(fitted.encoding.layout.spans) if not masses[span].any()]

@@ -5,9 +5,10 @@ so Dask can replay what a lost one did, and the sums then keep their order.
 """
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from itertools import zip_longest
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -38,11 +39,13 @@ class Encoded:
 
 @dataclass(frozen=True)
 class Assigned:
-    moments: Floats
-    labels: Labels
+    """What a pass made of some partitions, by their numbers."""
+
+    moments: dict[int, Floats]
+    labels: dict[int, Labels]
 
     def __sizeof__(self) -> int:
-        return self.moments.nbytes + self.labels.nbytes
+        return sum(self.moments[k].nbytes + self.labels[k].nbytes for k in self.labels)
 
 
 class Reader(NamedTuple):
@@ -59,12 +62,19 @@ class Reader(NamedTuple):
         table = symbolic_part(part, self.encoding, self.owner)
         return Encoded(*self.encoding.encode(table, first_row, self.gaps is None))
 
-    def block(self, first_row: int, part: Any, weights: Any = None, last: Any = None) -> Block:
+    def block(self, first_row: int, part: Any, weights: Any = None, labels: Any = None) -> Block:
         encoded = self.encode(first_row, part)
-        labels = last.labels if last else np.full((self.runs, len(encoded.values)), -1, np.int32)
+        if labels is None:
+            labels = np.full((self.runs, len(encoded.values)), -1, np.int32)
         weights = None if weights is None else np.ascontiguousarray(weights, np.float64)
         gaps = encoded.gaps if self.gaps is None else self.gaps
         return Block(encoded.values, weights, labels, gaps)
+
+    def blocks(self, last: Assigned | None, *inputs: Any) -> Iterator[tuple[int, Block]]:
+        """Yield a bundle's blocks. Each has four inputs: its number, and three for `block`."""
+        for start in range(0, len(inputs), 4):
+            k, first_row, part, weights = inputs[start : start + 4]
+            yield k, self.block(first_row, part, weights, last and last.labels[k])
 
 
 def symbolic_part(part: Table, encoding: Encoding, owner: str) -> Table:
@@ -80,14 +90,16 @@ def symbolic_part(part: Table, encoding: Encoding, owner: str) -> Table:
     return encoding.match(part, owner)
 
 
-def _total(function: Callable[[Block], T], reader: Reader, *inputs: Any) -> T:
-    return function(reader.block(*inputs))
+def _total(function: Callable[[Block], T], reader: Reader, *inputs: Any) -> dict[int, T]:
+    return {k: function(block) for k, block in reader.blocks(*inputs)}
 
 
 def _relabel(function: Callable[[Block], Floats], reader: Reader, *inputs: Any) -> Assigned:
-    block = reader.block(*inputs)
-    block = replace(block, labels=block.labels.copy())
-    return Assigned(function(block), block.labels)
+    result = Assigned({}, {})
+    for k, block in reader.blocks(*inputs):
+        result.labels[k] = block.labels.copy()
+        result.moments[k] = function(replace(block, labels=result.labels[k]))
+    return result
 
 
 def _per_row(
@@ -161,9 +173,7 @@ class DaskRows(Rows):
         return Reader(self.encoding, self.owner, self._runs, self.gaps)
 
     def _arguments(self, k: int) -> tuple[Any, ...]:
-        """Return what `Reader.block` takes for a partition."""
-        keys = self._tables[k], self._weights[k], self._labels.get(k)
-        return self._starts[k], *map(reference, keys)
+        return self._starts[k], reference(self._tables[k]), reference(self._weights[k])
 
     def _weigh(self, weights: Any) -> None:
         lengths = self.parts.lengths
@@ -204,15 +214,23 @@ class DaskRows(Rows):
 
     def reset(self, runs: int) -> None:
         self._runs = runs
-        self._labels: dict[int, Key] = {}
-        self._label_graph: Graph = {}
+        self._labels: Graph = {}  # an `Assigned` for each bundle
+
+    @cached_property
+    def _bundles(self) -> list[list[int]]:
+        """The partitions that each task of a pass takes."""
+        return self.parts.bundles({k: self._table_graph[self._tables[k]] for k in self._filled})
 
     def _step(self, purpose: str, function: Callable[..., Any]) -> Graph:
-        return tasks(purpose, partial(function, self._reader), map(self._arguments, self._filled))
+        calls = (
+            [reference(last), *(part for k in bundle for part in (k, *self._arguments(k)))]
+            for bundle, last in zip_longest(self._bundles, self._labels)
+        )
+        return tasks(purpose, partial(function, self._reader), calls)
 
     @property
     def _inputs(self) -> Graph:
-        return self._table_graph | self._weight_graph | self._label_graph
+        return self._table_graph | self._weight_graph | self._labels
 
     def total(self, function: Callable[[Block], T], merge: Callable[[T, T], T] = operator.add) -> T:
         step = self._step("sum", partial(_total, function))
@@ -220,12 +238,9 @@ class DaskRows(Rows):
 
     def relabel(self, function: Callable[[Block], Floats]) -> Floats:
         step = self._step("assign", partial(_relabel, function))
-        moments = tasks(
-            "moments", operator.attrgetter("moments"), ([reference(key)] for key in step)
-        )
+        moments = tasks("moments", operator.attrgetter("moments"), ([reference(k)] for k in step))
         graph = self._inputs | step | moments
-        total, self._label_graph = self.parts.merged(graph, list(moments), operator.add, step)
-        self._labels = dict(zip(self._filled, step, strict=True))
+        total, self._labels = self.parts.merged(graph, list(moments), operator.add, step)
         return total
 
     def per_row(self, function: Callable[[Block], Any], width: int, template: Any) -> Any:
@@ -243,7 +258,7 @@ class DaskRows(Rows):
         size = min(size, self.count)
         if size not in self._samples:
             places = spread_sample(self._counted or self.parts.lengths, size)
-            calls = ((own, *self._arguments(k)[:3]) for k, own in enumerate(places) if len(own))
+            calls = ((own, *self._arguments(k)) for k, own in enumerate(places) if len(own))
             step = tasks("sample", partial(_sample, self._reader), calls)
             blocks = self.parts.run(self._inputs | step, step)[0]
             self._samples[size] = Block(

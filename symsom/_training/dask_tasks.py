@@ -15,7 +15,7 @@ from .._kernels import using_threads
 Key: TypeAlias = Any
 Graph: TypeAlias = dict[Key, Any]  # of tasks, and of results or their futures
 
-FAN_IN = 32  # results that one task merges
+FAN_IN = 64  # results that one task merges
 
 
 class Job:
@@ -67,8 +67,10 @@ def tasks(
     return {each.key: each for each in made}
 
 
-def _fold(merge: Callable[[Any, Any], Any], *results: Any) -> Any:
-    return reduce(merge, results)
+def _fold(merge: Callable[[Any, Any], Any], *results: dict[int, Any]) -> dict[int, Any]:
+    """Merge partitions' results in their order, and give the outcome the first one's number."""
+    every = {k: result for some in results for k, result in some.items()}
+    return {min(every): reduce(merge, (every[k] for k in sorted(every)))}
 
 
 def _cluster(get: Any) -> Any:
@@ -125,13 +127,39 @@ class Partitions:
     def merged(
         self, graph: Graph, keys: list[Key], merge: Callable[[Any, Any], Any], keep: Iterable[Key]
     ) -> tuple[Any, Graph]:
-        """Like `run`, but merge the results, in a tree whose shape is fixed by their number."""
+        """Like `run`, but merge the results, which each key holds by partition.
+
+        The order of the sums is fixed by the number of partitions, wherever those lie.
+        """
         while len(keys) > FAN_IN:
             groups = (keys[start : start + FAN_IN] for start in range(0, len(keys), FAN_IN))
             level = tasks("merge", partial(_fold, merge), (map(reference, g) for g in groups))
             graph, keys = graph | level, list(level)
         results, kept = self.run(graph, keys, keep)
-        return reduce(merge, results), kept
+        return _fold(merge, *results).popitem()[1], kept
+
+    def bundles(self, held: dict[int, Any]) -> list[list[int]]:
+        """Share out a few partitions that workers hold already, as one bundle for each thread.
+
+        A pass over them is so quick that a task for each would take as long to schedule.
+        """
+        client, futures = _cluster(self._get), list(held.values())
+        distributed = client and require("distributed", "dask")
+        few = client and len(held) <= FAN_IN
+        if not (few and all(isinstance(future, distributed.Future) for future in futures)):
+            return [[k] for k in held]
+        distributed.wait(futures)
+        holders, threads = client.who_has(futures), client.nthreads()
+        homes: dict[Any, list[int]] = {}
+        for k, future in held.items():
+            candidates = holders.get(future.key) or [None]
+            home = min(candidates, key=lambda worker: len(homes.get(worker, ())))
+            homes.setdefault(home, []).append(k)
+        return [
+            own[first :: threads.get(home, 1)]
+            for home, own in homes.items()
+            for first in range(min(threads.get(home, 1), len(own)))
+        ]
 
     def cluster_memory(self) -> int | None:
         """Return the bytes that the workers have in all, or None without a cluster."""

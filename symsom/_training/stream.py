@@ -99,7 +99,7 @@ def _plain(state: Progress) -> Remembered:
 def _meet_variables(state: Progress, block: Block) -> Progress:
     """Put everything at the first value of a column that has had none."""
     objective, weights, units, stream = state
-    unseen = stream.whole.moments[0, 2 * len(stream.low) :] == 0
+    unseen = (stream.whole.moments[0, 2 * len(stream.low) :] == 0) & (stream.low == stream.high)
     if not unseen.any():
         return state
     first = block.values[np.isnan(block.values).argmin(axis=0), np.arange(len(unseen))]

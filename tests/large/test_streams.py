@@ -205,6 +205,8 @@ def test_a_bad_call_changes_nothing(start):
         model.partial_fit(bad)
     assert model.prototypes_ is before
     assert model.n_samples_seen_ == start
+    with pytest.raises(ValueError, match="continues a fit of 6 units"):
+        model.set_params(grid=(3, 3)).partial_fit(X)
     with pytest.raises(ValueError, match="no running statistics"):
         make(SOM, distance=Separable(np.hypot)).partial_fit(X)
 
@@ -214,3 +216,12 @@ def test_the_weather_stations_in_shuffled_batches(real_data):
     model = feed(SOM((10, 15)), table.sample(frac=1, random_state=0), 100)
     batch = SOM((10, 15)).fit(table)
     assert quantization_error(model, table) < 1.1 * quantization_error(batch, table)
+
+
+def test_held_rows_may_change_their_form_but_not_their_kind():
+    frame = make_intervals(3000, 5, 4, random_state=0).data[:60]
+    bounds = make_intervals(3000, 5, 4, as_frame=False, random_state=0).data[:60]
+    model = make(KMeans).partial_fit(frame[:20]).partial_fit(bounds[20:])
+    pd.testing.assert_frame_equal(model.prototypes_, make(KMeans).fit(frame).prototypes_)
+    with pytest.raises(ValueError, match="'x0' has dtype float64, but was fitted on interval"):
+        model.partial_fit(frame.assign(x0=1.5))
