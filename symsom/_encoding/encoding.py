@@ -53,8 +53,10 @@ class Encoding:
         if not sample.columns.is_unique:
             repeated = sample.columns[sample.columns.duplicated()][0]
             raise ValueError(f"several variables are named {repeated!r}: rename them")
-        cells = n_rows * sum(isinstance(dtype, HistogramDtype) for dtype in sample.dtypes)
-        variables = (_learn(name, column, coding, cells) for name, column in sample.items())
+        histograms = sum(isinstance(dtype, HistogramDtype) for dtype in sample.dtypes)
+        variables = (
+            _learn(name, column, coding, n_rows, histograms) for name, column in sample.items()
+        )
         return cls(tuple(variables), coding, named=True)
 
     @cached_property
@@ -188,10 +190,12 @@ class Encoding:
         return np.stack(interval_bounds(values[:, ::2], values[:, 1::2], self.coding), axis=2)
 
 
-def _learn(name: Hashable, column: pd.Series, coding: Coding, histogram_cells: int) -> Variable:
+def _learn(
+    name: Hashable, column: pd.Series, coding: Coding, n_rows: int, histograms: int
+) -> Variable:
     dtype = column.dtype
     if isinstance(dtype, HistogramDtype):
-        return Quantiles.learn(name, column.array, coding, histogram_cells)
+        return Quantiles.learn(name, column.array, coding, n_rows, histograms)
     if isinstance(dtype, ModalDtype | pd.CategoricalDtype):
         if len(dtype.categories) > MOST_CATEGORIES:
             raise ValueError(

@@ -21,6 +21,7 @@ from .variables import Coding, Loss, Variable
 FEWEST_SLICES = 32
 MOST_SLICES = 256
 SLICED_CELLS = 200_000  # cells x slices up to which a table gets more than the fewest
+MANY_VARIABLES = 100  # past which each is so small a part of D that half the slices will do
 SAME_LEVEL = 1e-8
 
 
@@ -31,9 +32,14 @@ class Quantiles(Variable):
     splits = True
 
     @classmethod
-    def learn(cls, name: Hashable, cells: HistogramArray, coding: Coding, table_cells: int) -> Self:
-        """Cut at every level where some row's bins meet, unless those are too many."""
-        allowed = min(max(SLICED_CELLS // table_cells, FEWEST_SLICES), MOST_SLICES)
+    def learn(
+        cls, name: Hashable, cells: HistogramArray, coding: Coding, n_rows: int, siblings: int
+    ) -> Self:
+        """Cut at every level where some row's bins meet, unless those are too many.
+
+        `siblings` counts the table's histogram variables.
+        """
+        allowed = min(max(SLICED_CELLS // (n_rows * siblings), FEWEST_SLICES), MOST_SLICES)
         # Each cell's shares sum to 1, so the fractions of a running sum are the levels.
         levels = np.cumsum(cells.shares) % 1
         if coding.loss != Loss.SQUARED:  # quadrature needs thin slices
@@ -42,6 +48,7 @@ class Quantiles(Variable):
         levels = np.sort(levels[levels < 1 - SAME_LEVEL])
         inner = levels[np.diff(levels, prepend=0) > SAME_LEVEL]
         if len(inner) >= allowed:  # thinner toward the tails, where quantiles move fastest
+            allowed //= 2 if siblings > MANY_VARIABLES else 1
             inner = np.sin(np.arange(1, allowed) * np.pi / 2 / allowed) ** 2
         return cls(name, (0.0, *inner.tolist(), 1.0))
 

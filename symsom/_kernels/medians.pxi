@@ -108,10 +108,15 @@ cdef double deviation(const Ranked* column, const double* kernel, double centre)
             high = middle
     cdef double shift = centre - column.origin
     cdef double below = noted(column, kernel, low, 1) - shift * noted(column, kernel, low, 0)
-    for k in range(low * column.step, column.count):
-        if column.values[k] >= centre:
-            break
-        below += pull(column, kernel, k) * (column.values[k] - centre)
+    cdef index first = low * column.step
+    cdef double part
+    while first + 8 <= column.count and column.values[first] < centre:
+        part = 0
+        for k in range(first, first + 8):
+            part += pull(column, kernel, k) * min(column.values[k] - centre, 0)
+        first, below = first + 8, below + part
+    for k in range(first, min(first + 8, column.count)):
+        below += pull(column, kernel, k) * min(column.values[k] - centre, 0)
     cdef double total = noted(column, kernel, last, 1) - shift * noted(column, kernel, last, 0)
     return max(total - 2 * below, 0)
 
@@ -131,7 +136,7 @@ cdef class Ladder:
         cdef const int32_t[:, ::1] order = ranking.order
         cdef const double[:, ::1] values = ranking.values
         cdef const index[::1] counts = ranking.counts
-        cdef index n = order.shape[1], step = max(16, 4 * m), size = (n // step + 2) * 2 * m, c
+        cdef index n = order.shape[1], step = max(16, 8 * m), size = (n // step + 2) * 2 * m, c
         self.viewed, self.width, self.m = (ranking, labels, weights), order.shape[0], m
         threads = team(threads, self.width, 2.0 * n * self.width)
         cdef double[:, ::1] running = np.empty((threads, 2 * (m + 1) + CACHE_LINE))
@@ -155,19 +160,21 @@ cdef class Ladder:
     def climb(
         self, neighborhood, index start, index stop, const double[:, ::1] centres, int threads
     ):
-        """For units start..stop, the medians, or if given `centres` the deviations from them."""
+        """For units start..stop: the `centres`, or else the medians; and deviations from them."""
         cdef index m = self.m, r, c
         cdef bint medians = centres is None
         labels = np.arange(start, stop, dtype=np.int32)
         rows = np.zeros((stop - start, m + 1))
         rows[:, 1:] = reach(neighborhood, m, labels, threads)
-        result = np.empty((self.width, stop - start))
-        cdef double[:, ::1] out = result, kernels = rows
+        result = np.empty((2, self.width, stop - start))
+        cdef double[:, :, ::1] out = result
+        cdef double[:, ::1] kernels = rows
         threads = team(threads, self.width, 8.0 * m * (stop - start) * self.width)
         for c in prange(self.width, nogil=True, num_threads=threads, schedule="static"):
             for r in range(stop - start):
                 if medians:
-                    out[c, r] = weighted_median(&self.columns[c], &kernels[r, 1])
+                    out[0, c, r] = weighted_median(&self.columns[c], &kernels[r, 1])
                 else:
-                    out[c, r] = deviation(&self.columns[c], &kernels[r, 1], centres[start + r, c])
-        return result.T
+                    out[0, c, r] = centres[start + r, c]
+                out[1, c, r] = deviation(&self.columns[c], &kernels[r, 1], out[0, c, r])
+        return result.swapaxes(1, 2)

@@ -80,17 +80,19 @@ cdef inline void add_rows(
     const Segment* segment, uint64_t chosen, index width, bint gaps, const double* origin,
     doubles* line, const Segment* upcoming,
 ) noexcept nogil:
-    cdef index stride = pieces(width, DOUBLES), c = 0, count
+    cdef index stride = pieces(width, DOUBLES), last = width - (stride - 1) * DOUBLES, c = 0
     while width - c > QUAD * DOUBLES:
         add_columns(segment, chosen, c, QUAD, DOUBLES, gaps, origin, line, stride, upcoming)
         c += QUAD * DOUBLES
-    # Unrolled, this loop gives each width of the rest its own code, with the sums in registers.
-    for count in range(1, QUAD + 1):
-        if count == stride - c // DOUBLES:
-            add_columns(
-                segment, chosen, c, count, width - (stride - 1) * DOUBLES, gaps, origin, line,
-                stride, upcoming,
-            )
+    # A constant count lets the compiler keep the sums in registers.
+    if width - c > 3 * DOUBLES:
+        add_columns(segment, chosen, c, 4, last, gaps, origin, line, stride, upcoming)
+    elif width - c > 2 * DOUBLES:
+        add_columns(segment, chosen, c, 3, last, gaps, origin, line, stride, upcoming)
+    elif width - c > DOUBLES:
+        add_columns(segment, chosen, c, 2, last, gaps, origin, line, stride, upcoming)
+    else:
+        add_columns(segment, chosen, c, 1, last, gaps, origin, line, stride, upcoming)
 
 
 cdef void merge_line(const Rows* rows, const doubles* line, double* out) noexcept nogil:

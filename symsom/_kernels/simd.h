@@ -49,6 +49,9 @@ typedef VECTOR(int32_t) float_bits;
 typedef VECTOR(int64_t) double_bits;
 
 #define INLINE static inline __attribute__((always_inline))
+/* The kernels count on `cdef inline` to specialise a function for its constant arguments. */
+#undef CYTHON_INLINE
+#define CYTHON_INLINE inline __attribute__((always_inline))
 #define prefetch(address) __builtin_prefetch(address, 0, 3)
 
 #if defined(__clang__)

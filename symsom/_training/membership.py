@@ -14,7 +14,7 @@ from .costs import CostTable
 from .neighborhood import Neighborhood
 from .rows import DENSE_VALUES, Block
 
-FUSED_WORK = 2**33  # row x unit x column steps in one call of the kernel: well under a second
+FUSED_WORK = 2**34  # row x unit x column steps in one call of the kernel: well under a second
 FUSED_ROWS = 2**18  # and its rows, which it visits out of order
 
 

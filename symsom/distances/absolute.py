@@ -24,13 +24,18 @@ class Absolute(SummedLoss):
 
     def locate(self, partition: Partition, means: Floats, previous: Floats) -> Floats:
         if _can_sort(partition):
-            return _climb(partition, None)
+            partition.memo["medians"] = partition.membership, *_climb(partition, None)
+            return partition.memo["medians"][1]
         return np.array([_narrow(partition, run) for run in range(len(means))])
 
     def own_losses(self, partition: Partition, prototypes: Floats) -> Floats:
-        if _can_sort(partition):
-            return _climb(partition, prototypes)
-        return super().own_losses(partition, prototypes)
+        if not _can_sort(partition):
+            return super().own_losses(partition, prototypes)
+        membership, medians, deviations = partition.memo.get("medians", (None,) * 3)
+        own = prototypes[..., : self.space.own]
+        if membership is partition.membership and np.array_equal(medians, own):
+            return deviations
+        return _climb(partition, prototypes)[1]
 
 
 def _can_sort(partition: Partition) -> bool:
@@ -71,7 +76,7 @@ _rankings: WeakKeyDictionary[Rows, Ranking] = WeakKeyDictionary()
 
 
 def _climb(partition: Partition, prototypes: Floats | None) -> Floats:
-    """Return the medians, or the absolute deviations from `prototypes`."""
+    """Return the `prototypes`, or else the medians, and the absolute deviations from them."""
     rows, space, m = partition.rows, partition.costs.space, partition.costs.units
     block = rows.resident
     assert block is not None
@@ -82,13 +87,13 @@ def _climb(partition: Partition, prototypes: Floats | None) -> Floats:
             kernels.Ladder(_rankings[rows], labels, block.weights, space.origin, m, threads())
             for labels in block.labels
         ]
-    result = np.empty((len(block.labels), m, space.own))
+    result = np.empty((2, len(block.labels), m, space.own))
     step = max(1, DENSE_VALUES // m)
     for run, ladder in enumerate(partition.memo["ladders"]):
         centres = None if prototypes is None else prototypes[run]
         for start in range(0, m, step):
             stop = min(start + step, m)
-            result[run, start:stop] = ladder.climb(
+            result[:, run, start:stop] = ladder.climb(
                 partition.membership.neighborhood, start, stop, centres, threads()
             )
     return result
