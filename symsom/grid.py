@@ -109,13 +109,14 @@ class Grid:
         down = (self._down(np.arange(self.rows) * self._row_height) / radius) ** 2
         across = (self._across(np.arange(0.0, self.columns, 0.5, dtype=np.float64)) / radius) ** 2
         if self.neighborhood == "gaussian":
-            return Neighborhood(np.exp(-down / 2)[None], np.exp(-across / 2)[None], self.hexagonal)
+            down, across = np.exp(-down / 2), np.exp(-across / 2)
+            return Neighborhood(down[None], across[None], self.hexagonal)
         # A disc is a stack of bands: one term for each width of band.
         edge = 1 + 1e-12
         bands, band = np.unique(down[:, None] + across <= edge, axis=0, return_inverse=True)
         used = np.flatnonzero(bands.any(axis=1))
         return Neighborhood(
-            1.0 * (band.ravel() == used[:, None]), 1.0 * bands[used], self.hexagonal
+            1.0 * (band.ravel() == used[:, None]), bands[used].astype(np.float64), self.hexagonal
         )
 
     def _sized(self, n_rows: int, deviations: Floats) -> Self:

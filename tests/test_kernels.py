@@ -149,7 +149,7 @@ def test_smoothing_is_the_product_with_k(rows, columns, hexagonal, toroidal, bub
     assert_array_equal(grid.edges, np.argwhere(np.triu(np.isclose(delta, 1))))
 
 
-@given(fuzzifier=st.floats(1.01, 6), units=st.integers(1, 20))
+@given(fuzzifier=st.floats(1.01, 6) | st.sampled_from([2, 1.4, 1.1, 3]), units=st.integers(1, 20))
 def test_memberships_over_many_magnitudes(fuzzifier, units):
     D = 10 ** np.random.default_rng(0).uniform(-30, 30, (70, units))
     u = (D / D.min(axis=1, keepdims=True)) ** (-1 / (fuzzifier - 1))

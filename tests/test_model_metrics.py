@@ -61,6 +61,12 @@ def test_the_silhouette_of_a_mixed_table(distance):
     )
 
 
+def test_the_silhouette_with_a_beta_for_each_cluster():
+    options = {"weighting": "sum", "scope": "local", "random_state": 0}
+    one, each = (KMeans(3, beta=beta, **options).fit(X) for beta in (3, [3, 3, 3]))
+    assert metrics.silhouette(each, X) == pytest.approx(metrics.silhouette(one, X))
+
+
 def test_fuzzy_indices():
     model = FuzzyCMeans(3, fuzzifier=2, **PLAIN).fit(FLAT)
     u, W = model.memberships_, model.prototypes_

@@ -1,11 +1,10 @@
 """Layers: a value for each unit, to colour it by."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from .._training.costs import Model
 from .._training.rows import Block
 from .._types import Floats
 from . import colours
@@ -40,18 +39,13 @@ def hits(counts: Floats) -> Layer:
 def u_matrix(som: Any) -> Layer:
     """Return each prototype's mean distance to its neighbours', as the model measures it."""
     fitted, edges = som._fitted, som.grid_.edges
-    bare = replace(fitted.objective, space=fitted.space.bare)
-    prototypes, weights = fitted.model
+    prototypes = fitted.model.prototypes[0]
     pairs = np.vstack([edges, edges[:, ::-1]])
     costs = np.empty(len(pairs))
     for start in range(0, len(pairs), PAIRS):
         units, others = pairs[start : start + PAIRS].T
-        weighting = bare.weighting
-        if np.ndim(weighting.beta):
-            weighting = replace(weighting, beta=weighting.beta[units])
-        model = Model(prototypes.take(units, 1), weights[:, units] if weighting.local else weights)
-        rows = Block(prototypes[0, others], None, np.empty((0, 0), np.int32), False)
-        table = replace(bare, weighting=weighting).costs(model)
+        rows = Block(prototypes[others], None, np.empty((0, 0), np.int32), False)
+        table = fitted.objective.bare.costs_as(fitted.model, units, prototypes[units])
         costs[start : start + PAIRS] = table(rows).diagonal()
     distances = np.maximum(costs, 0) ** (1 / fitted.space.exponent)
     totals, counts = (np.bincount(pairs[:, 0], w, fitted.units) for w in (distances, None))

@@ -46,4 +46,16 @@ cdef inline doubles d_exp(doubles x) noexcept nogil:
 
 cdef inline doubles d_power(doubles x, double exponent) noexcept nogil:
     """x^exponent for x >= 0 and exponent > 0."""
-    return d_if_less(d_all(0), x, d_exp(d_log(x) * exponent), d_all(0))
+    cdef int halves = <int>(2 * min(exponent, 1024.0) + 0.5)
+    if fabs(2 * exponent - halves) > 1e-14 * halves:
+        return d_if_less(d_all(0), x, d_exp(d_log(x) * exponent), d_all(0))
+    # Most exponents in use, the default fuzzifier's among them, are whole numbers of halves.
+    cdef doubles result = d_sqrt(x) if halves & 1 else d_all(1)
+    halves >>= 1
+    while halves:
+        if halves & 1:
+            result *= x
+        halves >>= 1
+        if halves:
+            x *= x
+    return result

@@ -1,13 +1,18 @@
-# Fuzzy memberships from costs, and moments under any memberships.
+# Fuzzy memberships from costs, and the pass that sums moments under them.
+
+cdef inline doubles lanes() noexcept nogil:
+    """0, 1, 2 and so on."""
+    cdef double numbers[DOUBLES]
+    cdef int k
+    for k in range(DOUBLES):
+        numbers[k] = k
+    return d_load(numbers, DOUBLES)
+
 
 cdef inline doubles d_load_or(const double* values, index count, doubles rest) noexcept nogil:
     if count >= DOUBLES:
         return d_load(values, DOUBLES)
-    cdef double lanes[DOUBLES]
-    cdef int k
-    for k in range(DOUBLES):
-        lanes[k] = k
-    return d_if_less(d_load(lanes, DOUBLES), d_all(count), d_load(values, count), rest)
+    return d_if_less(lanes(), d_all(count), d_load(values, count), rest)
 
 
 cdef void fuzzify_rows(
@@ -17,28 +22,26 @@ cdef void fuzzify_rows(
     cdef index i, r, k, size = count * m
     cdef double scales[SEGMENT]
     cdef double* row
-    cdef doubles x, least, total, everything = d_all(INFINITY)
-    cdef unsigned ties
+    cdef doubles x, least, first, total, everything = d_all(INFINITY)
     for i in range(count):
         row = costs + i * m
         least = d_all(row[0])
         for r from 0 <= r < m by DOUBLES:
             least = d_min(least, d_load_or(row + r, m - r, everything))
         least = d_all(d_least(least))
-        labels[i] = m
+        first = d_all(m)
         for r from 0 <= r < m by DOUBLES:
             x = d_load_or(row + r, m - r, everything)
-            ties = ~d_less(least, x)
-            labels[i] = min(labels[i], m if lowest_bit(ties) >= DOUBLES else r + lowest_bit(ties))
+            first = d_min(first, d_if_less(least, x, everything, lanes() + <double>r))
             # Units at distance 0 have ratio 1, and so share the row.
             d_store(ratios + i * m + r, d_if_less(least, x, least / x, d_all(1)), m - r)
+        labels[i] = <int32_t>d_least(first)
         if isnan(row[0]):
             labels[i] = -1
             for r in range(m):
                 ratios[i * m + r] = 1
     for k from 0 <= k < size by DOUBLES:
-        x = d_load(ratios + k, size - k)
-        d_store(costs + k, x if fuzzifier == 2 else d_power(x, 1 / (fuzzifier - 1)), size - k)
+        d_store(costs + k, d_power(d_load(ratios + k, size - k), 1 / (fuzzifier - 1)), size - k)
     for i in range(count):
         total = d_all(0)
         for r from 0 <= r < m by DOUBLES:
@@ -111,33 +114,61 @@ cdef void add_shared_rows(
                     lines[(r + u) * vectors + v + k] = total[u][k]
 
 
-def shared_moments(
-    const double[:, ::1] values, bint gaps, const double[::1] origin, const double[:, ::1] shares,
-    int threads,
+cdef void fuzzy_chunk(
+    const Exact* exact, const Rows* rows, double* given, double fuzzifier, index start, index stop,
+    int32_t* labels, index vectors, doubles* lines, doubles* scratch,
+) noexcept nogil:
+    cdef index m = exact.units.count, at, count
+    cdef double* ratios = <double*>(scratch + SEGMENT * vectors)
+    cdef double* shares = ratios + SEGMENT * m
+    cdef const double* weights = NULL
+    memset(scratch, 0, SEGMENT * vectors * sizeof(doubles))
+    memset(lines, 0, pieces(m, QUAD) * QUAD * vectors * sizeof(doubles))
+    for at from start <= at < stop by SEGMENT:
+        count = min(<index>SEGMENT, stop - at)
+        if given == NULL:
+            write_costs(exact, rows, at, at + count, shares)
+        else:
+            shares = given + at * m
+        if rows.weights != NULL:
+            weights = rows.weights + at
+        fuzzify_rows(shares, count, m, fuzzifier, weights, True, labels + at, ratios)
+        add_shared_rows(rows, at, count, exact.units.origin, shares, m, vectors, scratch, lines)
+
+
+def assign_fuzzy(
+    table, index run, const double[:, ::1] values, const double[::1] weights, bint gaps,
+    double[:, ::1] costs, double fuzzifier, int32_t[::1] labels, int threads,
 ):
-    """Each unit's line of moments, when row i gives unit r the weight shares[i, r]."""
-    cdef Rows rows = rows_of(values, None, gaps)
-    cdef index n = rows.count, m = shares.shape[1], chunks = chunk_count(n, 1024), k, start, r
-    cdef index vectors = pieces(line_vectors(&rows), 3) * 3, batch = 32
-    cdef index lines = pieces(m, QUAD) * QUAD * vectors, size = lines + batch * vectors
+    """One fuzzy pass: write each row's nearest unit, and return each unit's line of moments.
+
+    The costs are the table's, unless they are given; given ones are overwritten.
+    """
+    cdef Rows rows = rows_of(values, weights, gaps)
+    cdef Arena arena = Arena(NULL, False)
+    cdef Exact exact = new_exact(&arena, nth_run(units_of(table), run))
+    cdef index n = rows.count, m = exact.units.count, k, r
+    cdef index chunks = chunk_count(n, 256), vectors = pieces(line_vectors(&rows), 3) * 3
+    cdef index size = pieces(m, QUAD) * QUAD * vectors
+    cdef index own = SEGMENT * (vectors + 2 * exact.blocks)
+    threads = team(threads, chunks, <double>n * m * vectors)
+    cdef doubles* lines = <doubles*>reserve(&arena, chunks * size + threads * own, sizeof(doubles))
+    cdef double* given = NULL
+    if costs is not None:
+        given = &costs[0, 0]
     result = np.zeros((m, line_width(&rows)))
     cdef double[:, ::1] out = result
-    cdef Arena arena = Arena(NULL, False)
-    cdef doubles* memory = <doubles*>reserve(&arena, chunks * size, sizeof(doubles))
     if not arena.failed:
-        threads = team(threads, chunks, <double>n * m * vectors)
-        for k in prange(chunks, nogil=True, num_threads=threads, schedule="static"):
-            memset(memory + k * size, 0, size * sizeof(doubles))
-            start = n * k // chunks
-            while start < n * (k + 1) // chunks:
-                add_shared_rows(
-                    &rows, start, min(batch, n * (k + 1) // chunks - start), &origin[0],
-                    &shares[start, 0], m, vectors, memory + k * size + lines, memory + k * size,
-                )
-                start = start + batch
+        fill_exact(&exact)
+        for k in prange(chunks, nogil=True, num_threads=threads, schedule="dynamic"):
+            fuzzy_chunk(
+                &exact, &rows, given, fuzzifier, n * k // chunks, n * (k + 1) // chunks,
+                &labels[0], vectors, lines + k * size,
+                lines + chunks * size + omp_get_thread_num() * own,
+            )
         for k in range(chunks):
             for r in range(m):
-                merge_line(&rows, memory + k * size + r * vectors, &out[r, 0])
+                merge_line(&rows, lines + k * size + r * vectors, &out[r, 0])
     if not release(&arena):
         raise MemoryError
     return result

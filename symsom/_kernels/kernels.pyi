@@ -46,8 +46,16 @@ def assign(
 def fuzzify(
     costs: _Floats, fuzzifier: float, weights: _Floats | None, raised: bool, threads: int
 ) -> _Labels: ...
-def shared_moments(
-    values: _Floats, gaps: bool, origin: _Floats, shares: _Floats, threads: int
+def assign_fuzzy(
+    table: Any,
+    run: int,
+    values: _Floats,
+    weights: _Floats | None,
+    gaps: bool,
+    costs: _Floats | None,
+    fuzzifier: float,
+    labels: _Labels,
+    threads: int,
 ) -> _Floats: ...
 def loss_sums(
     table: Any, run: int, values: _Floats, shares: _Floats, slope: bool, threads: int

@@ -106,6 +106,14 @@ typedef VECTOR(int64_t) double_bits;
 OPERATIONS(f, floats, float_bits, float, ps)
 OPERATIONS(d, doubles, double_bits, double, pd)
 
+INLINE doubles d_sqrt(doubles x) {
+#ifdef X86
+    return X86(sqrt_pd)(x);
+#else
+    return (doubles){__builtin_sqrt(x[0]), __builtin_sqrt(x[1])};
+#endif
+}
+
 INLINE floats zip_low(floats a, floats b) { return SHUFFLE(a, b, ZIP(0)); }
 INLINE floats zip_high(floats a, floats b) { return SHUFFLE(a, b, ZIP(FLOATS / 2)); }
 

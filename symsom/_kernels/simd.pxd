@@ -33,6 +33,7 @@ cdef extern from "simd.h" nogil:
     doubles d_min(doubles a, doubles b)
     doubles d_max(doubles a, doubles b)
     doubles d_abs(doubles a)
+    doubles d_sqrt(doubles a)
     double d_sum(doubles a)
     double d_least(doubles a)
     unsigned d_less(doubles a, doubles b)

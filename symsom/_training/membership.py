@@ -90,14 +90,17 @@ class Fuzzy:
             return Hard().assign(costs, block, tally=False)
 
         def moments(slab: Block, run: int) -> Floats:
-            shares = costs(slab, run)
-            slab.labels[run] = kernels.fuzzify(
-                shares, self.fuzzifier, slab.weights, True, threads()
+            rows = (
+                slab.values,
+                slab.weights,
+                slab.gaps,
+                None if costs.compiled else costs(slab, run),
             )
-            origin = costs.space.origin
-            return kernels.shared_moments(slab.values, slab.gaps, origin, shares, threads())
+            return kernels.assign_fuzzy(
+                costs, run, *rows, self.fuzzifier, slab.labels[run], threads()
+            )
 
-        slabs = list(block.slabs(costs.slab_width(), DENSE_VALUES))
+        slabs = list(block.slabs(costs.slab_width(), DENSE_VALUES * (16 if costs.compiled else 1)))
         runs = range(len(block.labels))
         return np.array([reduce(iadd, (moments(slab, run) for slab in slabs)) for run in runs])
 

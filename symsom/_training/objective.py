@@ -3,7 +3,8 @@
 A distance with another loss overrides `locate` and `own_losses`.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -33,6 +34,20 @@ class Objective:
 
     def costs(self, model: Model) -> CostTable:
         return CostTable.of(self.space, model.prototypes, self.gains(model.weights))
+
+    @cached_property
+    def bare(self) -> "Objective":
+        """This objective without epsilon."""
+        return replace(self, space=self.space.bare)
+
+    def costs_as(self, model: Model, units: Any, centres: Floats) -> CostTable:
+        """Return the costs of (len(units), columns) centres, each under its unit's weights."""
+        weighting = self.weighting
+        if not weighting.local:
+            return self.costs(Model(centres[None], model.weights))
+        beta = np.broadcast_to(weighting.beta, (model.weights.shape[1], 1))[units]
+        chosen = replace(self, weighting=replace(weighting, beta=beta))
+        return chosen.costs(Model(centres[None], model.weights[:, units]))
 
     def prototypes(self, partition: Partition, previous: Floats) -> Floats:
         """The representation step. A unit that no row reaches keeps its prototype."""

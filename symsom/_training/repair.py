@@ -1,6 +1,5 @@
 """Give an empty cluster a row that the model fits worst. It held nothing, so J cannot rise."""
 
-from dataclasses import replace
 from functools import partial, reduce
 from typing import Any, NamedTuple
 
@@ -31,7 +30,7 @@ def refill_empty_units(partition: Partition, objective: Objective, model: Model)
     if not empty.any():
         return model
     space = objective.space
-    costs = replace(objective, space=space.bare).costs(model)
+    costs = objective.bare.costs(model)
     prototypes, weights = model.prototypes.copy(), model.weights.copy()
     for run in np.flatnonzero(empty.any(axis=1)).tolist():
         units = np.flatnonzero(empty[run])

@@ -87,14 +87,15 @@ def kmeans_plus_plus(
 ) -> Floats:
     """Greedy k-means++: draw a few rows by weight x distance, and keep the one that helps most."""
     space = objective.space
-    plain = replace(objective, space=space.bare, weighting=Weighting(None))
+    plain = replace(objective.bare, weighting=Weighting(None))
     sample = rows.sample(max(4 * units, SEEDING_VALUES // len(space.group)))
     weights, each = _weights(sample), np.arange(runs)
     seeds = np.empty((runs, units, len(space.group)))
     nearest = np.full((runs, len(sample)), np.inf)
     odds = np.tile(weights, (runs, 1))
     for unit in range(units):
-        trials = 2 + int(np.log(units)) if unit else 1
+        # Twice the usual number: they share a SIMD vector, and miss far fewer clusters.
+        trials = 2 * (2 + int(np.log(units))) if unit else 1
         cumulative = np.cumsum(odds, axis=1)
         draws = rng.random((runs, trials)) * cumulative[:, -1:]
         chosen = np.array([np.searchsorted(*pair) for pair in zip(cumulative, draws, strict=True)])

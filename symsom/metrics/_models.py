@@ -1,6 +1,5 @@
 """Measures of a fitted model on a table. None holds a rows x units array."""
 
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -44,7 +43,7 @@ def explained_dispersion(model: Estimator, X: Table) -> float:
     all the training rows, under the same weights. Neither includes `reg`.
     """
     fitted = model._fitted
-    bare = replace(fitted.objective, space=fitted.space.bare)
+    bare = fitted.objective.bare
     centres = np.tile(fitted.space.centre, (1, fitted.units, 1))
     with using_threads(model.n_jobs):
         partition = fitted.crisp_partition(model._open(X))
@@ -72,7 +71,7 @@ def xie_beni(model: Estimator, X: Table) -> float:
     fitted = model._fitted
     if fitted.units < 2:
         raise ValueError("xie_beni needs at least two units")
-    bare = replace(fitted.objective, space=fitted.space.bare)
+    bare = fitted.objective.bare
     costs, separation, start = bare.costs(fitted.model), np.inf, 0
     prototypes = Block(fitted.model.prototypes[0], None, np.empty((0, 0), np.int32), False)
     with using_threads(model.n_jobs):

@@ -1,6 +1,5 @@
 """The silhouette, under a model's own distance and weights."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,7 +7,6 @@ import numpy as np
 from .._checks import check_whole
 from .._estimators.base import Estimator
 from .._kernels import using_threads
-from .._training.costs import Model
 from .._training.rows import DENSE_VALUES, Block
 from .._types import Floats, Table
 
@@ -57,7 +55,6 @@ def silhouette(
 def _widths(model: Estimator, sample: Block, cluster: np.ndarray, sizes: np.ndarray) -> Floats:
     """Go through the clusters in turn, keeping only each row's own mean and its least other."""
     fitted = model._fitted
-    bare = replace(fitted.objective, space=fitted.space.bare)
     root = 1 / fitted.space.exponent
     inner, outer = np.zeros(len(sample)), np.full(len(sample), np.inf)
     stops = np.cumsum(sizes)
@@ -67,10 +64,7 @@ def _widths(model: Estimator, sample: Block, cluster: np.ndarray, sizes: np.ndar
             part = slice(start, min(start + COLUMN_ROWS, last))
             units, values = sample.labels[0, part], sample.values[part]
             centres = np.where(np.isnan(values), fitted.model.prototypes[0, units], values)
-            weights = fitted.model.weights
-            costs = bare.costs(
-                Model(centres[None], weights[:, units] if bare.weighting.local else weights)
-            )
+            costs = fitted.objective.bare.costs_as(fitted.model, units, centres)
             slabs = sample.slabs(costs.slab_width(), DENSE_VALUES)
             total += np.concatenate([(costs(slab) ** root).sum(axis=1) for slab in slabs])
         own = cluster == current
