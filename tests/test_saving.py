@@ -4,6 +4,7 @@ import json
 import zipfile
 from contextlib import suppress
 from decimal import Decimal
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -80,6 +81,7 @@ def rewrite(source, target, change):
         {"distance": Minkowski(1), "weighting": "sum", "scope": "local", "beta": [2, 3, 4]},
     ],
 )
+@pytest.mark.filterwarnings("ignore:found . clusters")
 def test_everything_comes_back(make, options, tmp_path):
     X = mixed_table()
     model = make((1, 3) if make is SOM else 3, n_init=1, random_state=0, **options).fit(X)
@@ -222,3 +224,14 @@ def test_any_wrong_field_is_refused_or_gives_a_working_model(saved, tmp_path):
 
             with suppress(ValueError):
                 assert np.isfinite(load(rewrite(saved, tmp_path / "m", change)).transform(X)).all()
+
+
+def test_a_file_of_format_1_still_loads():
+    """It is a map of `mixed_table(12)`, saved during a stream's warm-up. Never write it again."""
+    model = load(Path(__file__).parent / "data" / "format1.symsom")
+    X = model._state.held.table()
+    assert [dtype.name for dtype in X.dtypes[2:]] == ["histogram", "modal", "category", "float64"]
+    assert model.grid_ == Grid(2, 2, lattice="hexagonal")
+    assert_same(model.predict(X), model.labels_)
+    assert model.score(X) == pytest.approx(-model.criterion_)
+    assert model.partial_fit(X).n_samples_seen_ == 24
