@@ -1,6 +1,6 @@
 # The C interface's training pass: the kernels of assignment and representation, one after another.
 
-from libc.math cimport exp
+from libc.math cimport exp, sqrt
 from libc.stdint cimport INT32_MAX
 from libc.stdlib cimport qsort
 
