@@ -9,7 +9,7 @@ from .._kernels import kernels, threads
 from .._types import Floats
 from .neighborhood import Neighborhood
 from .rows import Block
-from .space import Space
+from .space import CANCELLED, Space
 
 
 class Model(NamedTuple):
@@ -63,6 +63,18 @@ class CostTable:
     def slab_width(self) -> int:
         """Return how many values a row of a dense slab stands for."""
         return max(self.units, self.units * len(self.space.group) // 512, 8)
+
+    @property
+    def foldable(self) -> bool:
+        """Whether D is a sum of squares, with centres far enough apart to outlast the rounding."""
+        space = self.space
+        if space.own or not self.compiled:
+            return False
+        if not space.may_cancel:
+            return True
+        # Beside a far outlier, most centres are crowded into a speck of the range.
+        steps = np.einsum("ruc,c->ru", np.diff(self.centres, axis=1) ** 2, space.gains)
+        return bool(np.count_nonzero(steps < CANCELLED * space.dispersion.sum()) <= steps.size / 4)
 
     def fold(self, neighborhood: Neighborhood) -> Self:
         """Return the table whose D is this one's summed over each unit's neighbourhood.

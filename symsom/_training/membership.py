@@ -29,7 +29,7 @@ class Hard:
 
     def simplify(self, costs: CostTable) -> tuple["Hard", CostTable]:
         """Return a rule and costs that give the same labels with less work."""
-        if self.neighborhood and self.by_neighborhood and costs.compiled and not costs.space.own:
+        if self.neighborhood and self.by_neighborhood and costs.foldable:
             return Hard(prune=self.prune), costs.fold(self.neighborhood)
         return self, costs
 

@@ -4,7 +4,7 @@ A distance with another loss overrides `locate` and `own_losses`.
 """
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,8 @@ from .._kernels import kernels, threads
 from .._types import Floats
 from .costs import CostTable, Model
 from .partition import Partition
-from .space import Space
+from .rows import Block
+from .space import CANCELLED, Space
 from .weighting import Weighting
 
 
@@ -113,7 +114,13 @@ class Objective:
     def criterion(self, partition: Partition, model: Model) -> Floats:
         """Return each run's J."""
         terms = self.gains(model.weights) * self.dispersions(partition, model.prototypes)
-        return terms.reshape(len(terms), -1).sum(axis=1)
+        criteria = terms.reshape(len(terms), -1).sum(axis=1)
+        if self.space.may_cancel:
+            # Beside a far outlier, the moments' rounding swamps J: add it up from the rows.
+            overall = (self.variable_gains(model.weights) @ self.space.dispersion).max()
+            if criteria.min() < CANCELLED * overall * partition.observed[0, :, 0].sum():
+                return partition.sums(partial(_total_cost, self.costs(model)))
+        return criteria
 
     def variable_weights(self, weights: Floats) -> Floats:
         """Return lambda for each group."""
@@ -122,6 +129,11 @@ class Objective:
     def variable_gains(self, weights: Floats) -> Floats:
         """Return what multiplies each group's own loss."""
         return self.gains(weights)
+
+
+def _total_cost(costs: CostTable, run: int, values: Floats, shares: Floats) -> Any:
+    dense = costs(Block(values, None, np.empty((0, 0), np.int32), True), run)
+    return np.nansum(dense[shares > 0] * shares[shares > 0])
 
 
 def over_units(values: Floats) -> Floats:

@@ -9,6 +9,8 @@ from .._encoding import Encoding
 from .._encoding.variables import Category
 from .._types import Floats, Labels, Mask
 
+CANCELLED = 1e-9  # the share of the overall dispersion below which moments keep too few digits
+
 
 @dataclass(frozen=True, eq=False)
 class Space:
@@ -67,6 +69,11 @@ class Space:
         factors = self.encoding.layout.factors
         variances = np.bincount(self.group, factors * self.spread**2)
         return np.sqrt(factors * (self.dispersion / variances)[self.group])
+
+    @cached_property
+    def may_cancel(self) -> bool:
+        """Whether some losses come from moments, with no epsilon to cover their rounding."""
+        return self.own < len(self.group) and bool((self.floor < CANCELLED * self.dispersion).any())
 
     @cached_property
     def bare(self) -> "Space":
