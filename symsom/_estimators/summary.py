@@ -8,6 +8,7 @@ import pandas as pd
 from .._encoding import Encoding
 from .._encoding.variables import Shares
 from .._types import Labels
+from ..distances import NAMED
 from .fitted import Fitted
 from .merging import Sums
 
@@ -28,7 +29,7 @@ class SummaryMixin:
         sizes = np.bincount(groups, counts)
         variables = pd.DataFrame(
             {
-                "variable": fitted.encoding.names,
+                "variable": [name_of(fitted.encoding, j) for j in range(self.n_features_in_)],
                 "kind": [variable.kind for variable in fitted.encoding.variables],
                 "importance": self.feature_importances_,
             }
@@ -64,9 +65,14 @@ def headline(model: Any) -> str:
 
 
 def method(model: Any) -> str:
-    weights = f"{model.scope} {model.weighting} weights" if model.weighting else "no weighting"
-    distance = model.distance if isinstance(model.distance, str) else type(model.distance).__name__
-    return f"{distance} distance, {weights}"
+    """Name the distance and weighting of the fit, which later parameters may not be."""
+    distance, weighting = model._fitted.objective.distance, model._fitted.objective.weighting
+    names = (name for name, named in NAMED.items() if named == distance)
+    scope = "local" if weighting.local else "global"
+    weights = f"{scope} {weighting.kind} weights" if weighting.kind else "no weighting"
+    if distance.always_learns:
+        weights = f"{scope} matrix"
+    return f"{next(names, type(distance).__name__)} distance, {weights}"
 
 
 def count_rows(labels: Labels, units: int) -> Any:
