@@ -66,6 +66,8 @@ class Grid:
     @property
     def size(self) -> int:
         """The number of cells."""
+        if self.rows is None:
+            raise ValueError("this grid is sized by fit: use the fitted map's grid_")
         return self.rows * self.columns
 
     @property

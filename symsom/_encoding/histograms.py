@@ -39,6 +39,11 @@ class Quantiles(Variable):
 
         `siblings` counts the table's histogram variables.
         """
+        if coding.split and coding.loss == Loss.KULLBACK_LEIBLER:
+            raise ValueError(
+                f"variable {name!r} is a histogram, whose shape about its mean has negative values "
+                "that distance='kl' cannot take: use weight_by='variable'"
+            )
         allowed = min(max(SLICED_CELLS // (n_rows * siblings), FEWEST_SLICES), MOST_SLICES)
         # Each cell's shares sum to 1, so the fractions of a running sum are the levels.
         levels = np.cumsum(cells.shares) % 1

@@ -1,5 +1,6 @@
 """Whatever a user passes as X, as a symbolic DataFrame or a float array."""
 
+from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,12 @@ def is_lazy(X: object) -> bool:
 
 def as_table(X: Any) -> Table:
     """Check the form of X, without copying it. Its cells are checked as they are encoded."""
+    if isinstance(X, str | PathLike):
+        raise ValueError("X must be a table, not a path: read the file with symsom.read_table")
+    if isinstance(X, pd.Series):
+        raise ValueError(
+            "X is a Series: pass one row as table.iloc[[i]], or one variable as X.to_frame()"
+        )
     if isinstance(X, pd.DataFrame):
         X = as_symbolic(X)
     elif isinstance(X, np.ma.MaskedArray):

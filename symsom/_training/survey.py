@@ -50,6 +50,7 @@ def survey(
         raise ValueError(f"variable {encoding.variable_at(column)!r} has no values: drop it")
     layout = encoding.layout
     varies = _varying_groups(encoding, low, high)
+    _check_ranges(encoding, high - low, varies)
     origin = _round(np.clip(total / mass, low, high), high - low)
     gains, nothing = layout.factors * varies[layout.group], np.zeros(len(varies))
     space = Space(encoding, low, high, origin, np.ones_like(low), origin, gains, nothing, nothing)
@@ -79,6 +80,19 @@ def widen(space: Space, rows: Rows) -> Space:
     """Stretch a fitted space's ranges, within which prototypes are sought, over new rows."""
     low, high, *_ = measure(rows)
     return replace(space, low=np.minimum(space.low, low), high=np.maximum(space.high, high))
+
+
+def _check_ranges(encoding: Encoding, ranges: Floats, varies: Mask) -> None:
+    """Refuse a variable whose losses, or whose squares, float64 cannot hold."""
+    layout, power = encoding.layout, max(encoding.coding.exponent, 2)
+    widest = np.zeros(len(varies))
+    np.maximum.at(widest, layout.group, ranges)
+    limit = 10 ** (290 / power)
+    for group in np.flatnonzero(varies & ((widest > limit) | (widest < 1 / limit)))[:1]:
+        raise ValueError(
+            f"variable {encoding.names[layout.variable[group]]!r} has a range of {widest[group]:g}"
+            f", too extreme to raise to the power {power:g}: change its units, or drop it"
+        )
 
 
 def _as_one_unit(origin: Floats, block: Block) -> Floats:
