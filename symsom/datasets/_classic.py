@@ -9,6 +9,7 @@ from sklearn.utils import Bunch
 from ..io import read_table
 from . import _download
 from ._download import Folder, download
+from ._extracts import read_histograms
 
 MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 
@@ -131,9 +132,9 @@ def fetch_blood(*, data_home: Folder = None, mirror: str | None = None) -> Bunch
 
     The parameters are those of `fetch_cars`; there is no ``target``. Needs the ``r`` extra.
     """
-    table = read_table(download(_download.HISTOGRAMS, data_home, mirror), select="BLOOD")
+    path = download(_download.HISTOGRAMS, data_home, mirror)
     return Bunch(
-        data=table.rename_axis("name"),
+        data=read_histograms(path, "BLOOD"),
         DESCR="Blood: 14 groups of patients, by sex and age, x 3 histograms of cholesterol, "
         f"haemoglobin and haematocrit.\n\n{_HISTDAWASS} From Billard and Diday, 2006."
         "\n\nNotes: the bins differ from cell to cell.",
@@ -147,7 +148,7 @@ def fetch_age_pyramids(*, data_home: Folder = None, mirror: str | None = None) -
     """
     path = download(_download.HISTOGRAMS, data_home, mirror)
     return Bunch(
-        data=read_table(path, select="Age_Pyramids_2014").rename_axis("name"),
+        data=read_histograms(path, "Age_Pyramids_2014"),
         DESCR="Age pyramids: 229 rows x 3 histograms of age in 2014, for both sexes, males and "
         f"females.\n\n{_HISTDAWASS} The figures are the US Census Bureau's."
         "\n\nNotes: the row WORLD is the total, not a country. Some bins are empty.",

@@ -12,8 +12,8 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
-from symsom import datasets
-from symsom.datasets import _download
+from symsom import Histogram, datasets
+from symsom.datasets import _download, _extracts
 
 
 class Files(SimpleHTTPRequestHandler):
@@ -114,6 +114,24 @@ def test_histograms(fetch, table, mirror, real_data):
         column = data[name].array
         found = np.column_stack([column.lower, column.upper, column.shares])
         assert_allclose(found, bins[["lower", "upper", "weight"]], atol=1e-9)
+
+
+def test_an_extract_spares_the_parser_and_is_replaced_if_damaged(tmp_path, monkeypatch):
+    cells = [Histogram([0, 1], [1, 3], [0.25, 0.75]), Histogram([2], [5], [1])]
+    table = pd.DataFrame({"age": pd.array(cells, "histogram")}, pd.Index(["a", "b"], name="name"))
+    parsed = []
+    monkeypatch.setattr(_extracts, "read_table", lambda *_, select: parsed.append(select) or table)
+
+    def check(parses):
+        pd.testing.assert_frame_equal(_extracts.read_histograms(tmp_path / "H.RData", "T"), table)
+        assert len(parsed) == parses
+
+    check(1)
+    check(1)
+    (extract,) = tmp_path.iterdir()
+    extract.write_bytes(extract.read_bytes()[:-30])
+    check(2)
+    check(2)
 
 
 def test_a_file_put_in_place_needs_no_download(real_data, tmp_path):
