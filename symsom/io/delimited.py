@@ -19,11 +19,13 @@ from symsom.table.numerals import EXACT_FLOATS, MISSING, ambiguous_mark, find_de
 from .header import find_header
 from .options import Options
 from .rsda import marker
-from .source import Source, blocks, open_source, read
+from .scans import delimiter_count, occurring
+from .source import Source, open_source, read
 from .text import BOOLEANS
 
 # How much of a file is studied for its header and the kinds of its columns.
 _HEAD_ROWS, _HEAD_CELLS = 100, 2000
+_WIDE = 200  # columns
 _DELIMITERS = "\t;|, "
 _PLAIN_NUMBER = {
     mark: re.compile(rf"[+-]?(?!0\d)(?=[{mark}]?\d)\d*+[{mark}]?\d*+(?:e[+-]?\d+)?", re.I | re.A)
@@ -83,30 +85,26 @@ def read_grid(source: Source, options: Options, keep_text: frozenset[str]) -> Gr
         and (all(map(_PLAIN_NUMBER[mark].fullmatch, texts)) or set(texts) <= BOOLEANS)
     }
     # pandas is far quicker at inferring text than at being told, so it is told only where it errs.
-    wordy = {
-        k for k in range(width) if any(map(_WORD.search, (r.cells[k] for r in head)))
-    } - numeric
-    told = set(range(width)) - numeric - wordy
+    others = set(range(width)) - numeric
+    wordy = {k for k in others if any(map(_WORD.search, (record.cells[k] for record in head)))}
+    told = others - wordy
     frame = _parse(source, delimiter, head, width, numeric, told, mark)
-    strays = {k for k in numeric if frame[k].dtype.kind not in "biuf"}
+    strays = {
+        k for k, dtype in enumerate(frame.dtypes) if k in numeric and dtype.kind not in "biuf"
+    }
     strays |= {k for k in wordy if pd.api.types.infer_dtype(frame[k]) != "string"}
     if strays:
         frame = _parse(source, delimiter, head, width, numeric - strays, told | strays, mark)
     # pandas pads a short line in silence. Counting delimiters is a quick way to rule those out.
     if frame.iloc[:, width:].notna().any(axis=None) or (
         frame[width - 1].isna().any()
-        and _delimiter_count(source, delimiter, head[0].start) != frame.size - len(frame)
+        and delimiter_count(source, delimiter, head[0].start) != frame.size - len(frame)
     ):
         _check_widths(_records(source, delimiter, head[0]), width)
-    columns = _without_blank_rows([_values(frame[k]) for k in range(width)])
+    columns = _without_blank_rows(list(islice(frame._iter_column_arrays(), width)))
     if not len(columns[0]):
         raise ValueError("the file has no values below its header")
     return Grid(names, columns, delimiter, usual)
-
-
-def _values(column: pd.Series) -> Any:
-    """Return the column's own array, which unlike `values` may be written to."""
-    return np.asarray(column.array) if isinstance(column.dtype, np.dtype) else column.array
 
 
 def _head(
@@ -134,9 +132,12 @@ def _parse(
     mark: str,
 ) -> pd.DataFrame:
     fields = range(max(len(record.cells) for record in head))
+    # pandas studies each column's words anew, which for a wide file takes as long as reading it.
+    gaps = MISSING if len(fields) < _WIDE else occurring(MISSING, source, head[0].start)
     # pandas reads a path on several threads, but counts the lines to skip in its own way.
     by_path = isinstance(source, Path) and head[0].line == 2
-    try:
+
+    def parse(spaced: bool) -> pd.DataFrame:
         with (
             open_source(source) as stream,
             warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning),
@@ -149,12 +150,26 @@ def _parse(
                 sep=r"\s+" if delimiter == " " else delimiter,
                 names=fields,
                 dtype=dict.fromkeys(told, str),
-                na_values={k: MISSING if k in numeric else [""] for k in fields},
+                na_values={k: gaps if k in numeric else [""] for k in fields},
                 keep_default_na=False,
-                skipinitialspace=True,
+                skipinitialspace=spaced,
                 decimal=mark if numeric else ".",
                 **EXACT_FLOATS,
             )
+
+    # Looking for a space before each field costs a fifth more, which a long file of numbers shows.
+    if (
+        by_path
+        and len(fields) < _WIDE
+        and 2 * len(numeric) > width
+        and not _is_spaced(source, delimiter)
+    ):
+        with suppress(pd.errors.ParserError, OverflowError):
+            frame = parse(spaced=False)
+            if not any(_may_be_spaced(cells) for _, cells in frame.items()):
+                return frame
+    try:
+        return parse(spaced=True)
     except (pd.errors.ParserError, OverflowError) as error:
         if "EOF inside string" in str(error):
             raise ValueError("a quotation mark is not closed") from None
@@ -162,17 +177,15 @@ def _parse(
         raise ValueError(f"the lines differ in length: {str(error).strip()}") from None
 
 
-def _delimiter_count(source: Source, delimiter: str, start: int) -> int:
-    """Count the delimiters outside quotation marks."""
-    count = 0
-    for block in blocks(source, start):
-        text = np.frombuffer(block, np.uint8)
-        marks = text == ord(delimiter)
-        count += int(np.count_nonzero(marks))
-        if b'"' in block:
-            quotes = np.flatnonzero(text == ord('"'))
-            count -= np.add.reduceat(marks, quotes, dtype=np.int32)[::2].sum()
-    return int(count)
+def _is_spaced(source: Source, delimiter: str) -> bool:
+    start = read(source, 4096).decode(errors="ignore").rpartition("\n")[0]
+    return delimiter == " " or f"{delimiter} " in _QUOTED_OR_BRACKETED.sub("0", start)
+
+
+def _may_be_spaced(cells: pd.Series) -> bool:
+    if cells.dtype.kind != "O":
+        return False
+    return pd.api.types.infer_dtype(cells) != "string" or bool(cells.str.startswith(" ").any())
 
 
 def _sniff(text: str) -> str:
@@ -235,12 +248,11 @@ def _usual_mark(texts: list[str], wary: bool) -> str | None:
 
 
 def _without_blank_rows(columns: list[Any]) -> list[Any]:
-    blank = np.arange(len(columns[0]))
-    for column in sorted(columns, key=lambda column: column.dtype.kind == "O"):
-        cells = column[blank] if len(blank) < len(column) else column
-        empty = pd.isna(cells)
-        blank = blank[empty]
+    first, *others = sorted(columns, key=lambda column: column.dtype.kind == "O")
+    blank = np.flatnonzero(pd.isna(first))
+    for column in others:
+        blank = blank[pd.isna(column[blank])] if len(blank) else blank
     if not len(blank):
         return columns
-    kept = np.delete(np.arange(len(columns[0])), blank)
+    kept = np.delete(np.arange(len(first)), blank)
     return [column[kept] for column in columns]

@@ -23,6 +23,7 @@ FIRST_COLUMN_ROW_NAMES = ROW_NAMES | {
 ROW_NAME_SUFFIX = " (row name)"
 _BOUNDS = frozenset(word for pair in BOUND_WORDS for word in pair)
 CLASS_NAMES = frozenset({"class", "label", "category"})
+_STUDIED_COLUMNS = 200
 
 
 def find_header(rows: list[list[str]], options: Options) -> tuple[int, list[str] | None]:
@@ -66,7 +67,7 @@ def _grouped_bounds(groups: list[str], names: list[str]) -> list[str] | None:
 
 
 def _extent(cells: list[str]) -> int:
-    return max((k + 1 for k, cell in enumerate(cells) if cell.strip()), default=0)
+    return next((k for k in range(len(cells), 0, -1) if cells[k - 1].strip()), 0)
 
 
 def _kind(cell: str) -> str | None:
@@ -88,7 +89,8 @@ def _spans(rows: list[list[str]]) -> list[int]:
 def _first_data_row(rows: list[list[str]]) -> int | None:
     """Return the first row that holds values and is more than a note such as "Year, 2020"."""
     spans = _spans(rows)
-    counts = [sum(_kind(cell) in ("number", "symbolic") for cell in row) for row in rows]
+    step = max(map(len, rows)) // _STUDIED_COLUMNS + 1
+    counts = [sum(_kind(cell) in ("number", "symbolic") for cell in row[::step]) for row in rows]
     most = max(counts)
     valued = [k for k, count in enumerate(counts) if 2 * count > most]
     widest = max((spans[k] for k in valued), default=0)
@@ -98,7 +100,9 @@ def _first_data_row(rows: list[list[str]]) -> int | None:
 def _header_position(rows: list[list[str]]) -> int | None:
     spans, first = _spans(rows), _first_data_row(rows)
     # RSDA's header may hold numbers, but it is the first row with markers.
-    marked = next((k for k, row in enumerate(rows) if any(map(marker, row))), None)
+    marked = next(
+        (k for k, row in enumerate(rows) if any(map(marker, row[:_STUDIED_COLUMNS]))), None
+    )
     if marked is not None and all(span < spans[marked] for span in spans[:marked]):
         return marked
     if first is None:

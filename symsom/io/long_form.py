@@ -43,9 +43,12 @@ def from_long_form(frame: pd.DataFrame) -> pd.DataFrame | None:
 
     bins = np.array([to_numbers(part[role], refuse) for role in ("lower", "upper", "weight")])
     cell_count = len(pd.unique(codes * len(rows) + owners))
-    if cell_count < len(rows) * len(variables):
-        _check_spelling(rows)
-        _check_spelling(variables)
+    # A second spelling leaves cells empty, unless there is only one row or one variable.
+    incomplete = cell_count < len(rows) * len(variables)
+    if incomplete or len(variables) == 1:
+        _check_spelling(rows, owners, codes, bins)
+    if incomplete or len(rows) == 1:
+        _check_spelling(variables, codes, owners, bins)
     if cell_count == len(frame) and (bins[2] > 1).any():
         return None  # a summary with a minimum, a maximum and a count for each cell
 
@@ -64,10 +67,20 @@ def from_long_form(frame: pd.DataFrame) -> pd.DataFrame | None:
     return assemble(columns, rows, "raise")
 
 
-def _check_spelling(labels: pd.Index) -> None:
-    """Refuse a name typed in two ways, which would split its histograms in two."""
-    seen: dict[str, Any] = {}
-    for label in labels:
-        first = seen.setdefault(re.sub(r"\s", "", plain(label)).rstrip(".").casefold(), label)
-        if first != label:
-            raise ValueError(f"{first!r} is also spelled {label!r}: choose one spelling")
+def _check_spelling(labels: pd.Index, own: Any, other: Any, bins: np.ndarray) -> None:
+    """Refuse a name typed in two ways, which would split its histograms in two.
+
+    Each bin has its `own` position among these labels, and one on the `other` axis.
+    """
+    simple = [re.sub(r"\s", "", plain(label)).rstrip(".").casefold() for label in labels.tolist()]
+    names, distinct = pd.factorize(np.array(simple, object))
+    if len(distinct) == len(labels):
+        return
+    # Names whose bins overlap cannot be parts of one histogram.
+    order = np.lexsort((bins[1], bins[0], other, names[own]))
+    name, other, (lower, upper, _) = names[own][order], other[order], bins[:, order]
+    overlap = (np.diff(name) == 0) & (np.diff(other) == 0) & (lower[1:] < upper[:-1])
+    twins = np.setdiff1d(np.flatnonzero(np.bincount(names) > 1), name[1:][overlap])
+    if len(twins):
+        first, second = labels[names == twins[0]].tolist()[:2]
+        raise ValueError(f"{first!r} is also spelled {second!r}: choose one spelling")

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 
 from symsom.table._cells import cell_error
-from symsom.table.bounds import assemble
+from symsom.table.bounds import Bounds, Columns, Inverted, assemble
 from symsom.table.notation import find_symbolic, is_bare_intervals, sample
 from symsom.table.numerals import is_number, to_numbers
 from symsom.table.pairing import find_pairs
-from symsom.table.symbolic import convert
+from symsom.table.symbolic import conversions
 
 from .columns import text_column, unnamed_rows
 from .delimited import Grid, read_grid
@@ -25,7 +25,7 @@ from .text import BOOLEANS, restore, restore_all, tidy
 _UNNAMED = frozenset({"", "unnamed: 0"})
 _TOTAL = re.compile(r"(grand )?totals?:?|sum", re.IGNORECASE)
 _CODE = re.compile(r"0\d+")  # 00060 is an identifier, not a quantity
-_INTEGER = re.compile(r"0|-?[1-9]\d{0,17}", re.ASCII)
+_INTEGER = r"(?:0|-?[1-9][0-9]{0,17})"
 
 
 def read_sheet(source: Source, options: Options) -> pd.DataFrame:
@@ -50,11 +50,13 @@ def read_sheet(source: Source, options: Options) -> pd.DataFrame:
         columns, rows = [column[:-1] for column in columns], rows[:-1]
     if grid.names is None:
         names = _headerless_names(columns)
-    frame = pd.DataFrame(dict(enumerate(columns)), copy=False)
-    frame.index, frame.columns = rows, pd.Index(names)
-    if key is not None and (histograms := from_long_form(_finished(frame))) is not None:
-        return histograms
-    return _finished(convert(frame, options.inverted, options.decimal, copy=False))
+    if key is not None:
+        lines = _finished(list(zip(names, columns, strict=True)), rows, options.inverted)
+        if (histograms := from_long_form(lines)) is not None:
+            return histograms
+    changed = conversions(names, columns, rows, options.decimal, copy=False)
+    kept = [changed.get(k, column) for k, column in enumerate(zip(names, columns, strict=True))]
+    return _finished([column for column in kept if column], rows, options.inverted)
 
 
 def _used_columns(grid: Grid) -> tuple[list[str], list[Any]]:
@@ -104,7 +106,10 @@ def _row_names(cells: Any, title: str) -> pd.Index:
     if pd.isna(cells[0]) and pd.isna(cells).all():
         return unnamed_rows(len(cells))
     if cells.dtype.kind == "O":
-        whole = all(isinstance(cell, str) and _INTEGER.fullmatch(cell) for cell in cells)
+        whole = (
+            re.fullmatch(_INTEGER, str(cells[0]))
+            and pd.Series(cells).str.fullmatch(_INTEGER, na=False).all()
+        )
         cells = np.asarray(cells).astype(np.int64) if whole else restore_all(cells)
     elif cells.dtype.kind == "f" and _is_whole(cells):
         cells = cells.astype(np.int64)  # blank rows had made the column float
@@ -125,7 +130,7 @@ def _typed(
     """Convert the text columns that hold numbers, however those are spelled."""
     keep = CLASS_NAMES | {name.casefold() for name in options.text}
     samples = {
-        k: sample(column)
+        k: sample(column, len(columns))
         for k, column in enumerate(columns)
         if column.dtype.kind == "O" and names[k].casefold() not in keep
     }
@@ -190,16 +195,19 @@ def _headerless_names(columns: list[Any]) -> list[str]:
     return names
 
 
-def _finished(frame: pd.DataFrame) -> pd.DataFrame:
-    columns = [(restore(name), _finished_column(name, column)) for name, column in frame.items()]
-    return assemble(columns, frame.index, "raise")
+def _finished(columns: Columns, rows: pd.Index, inverted: Inverted) -> pd.DataFrame:
+    finished = [(restore(str(name)), _finished_column(str(name), cells)) for name, cells in columns]
+    return assemble(finished, rows, inverted)
 
 
-def _finished_column(name: str, column: pd.Series) -> Any:
-    if name.casefold() in CLASS_NAMES and column.dtype.kind in "iuf":
-        return text_column(column.astype(np.int64).astype(str))
-    if not pd.api.types.is_string_dtype(column.dtype):
-        return column
+def _finished_column(name: str, cells: Any) -> Any:
+    if isinstance(cells, Bounds):
+        return cells
+    if name.casefold() in CLASS_NAMES and cells.dtype.kind in "iuf":
+        return text_column(pd.Series(cells).astype(np.int64).astype(str))
+    if not pd.api.types.is_string_dtype(cells.dtype):
+        return cells
+    column = pd.Series(cells, copy=False)
     if (texts := sample(column.array)) and {*texts} <= BOOLEANS and {*column.dropna()} <= BOOLEANS:
         return (column.str.lower() == "true").astype("boolean").mask(column.isna())
     return restore_all(column.array)

@@ -49,9 +49,19 @@ def restore(text: str) -> str:
 
 
 def _is_plain_ascii(column: pd.Series) -> bool:
-    """Clear a column of Python strings at one stroke; Arrow's are quick to match one by one."""
+    """Clear a whole column at one stroke."""
     if isinstance(column.array, pd.arrays.ArrowExtensionArray):
-        return False
+        from pyarrow import compute
+
+        cells = column.array.__arrow_array__()
+        faults = [
+            compute.invert(compute.ascii_is_printable(cells)),
+            compute.starts_with(cells, " "),
+            compute.starts_with(cells, "'"),
+            compute.ends_with(cells, " "),
+            compute.equal(cells, ""),
+        ]
+        return not any(compute.any(fault).as_py() for fault in faults)
     text = f" {' '.join(map(str, np.asarray(column).tolist()))} "
     return text.isascii() and text.isprintable() and "  " not in text and " '" not in text
 

@@ -17,22 +17,30 @@ from .modal import ModalArray
 from .numerals import MISSING, Refusal, is_number, plain, to_numbers
 from .regular_cells import parse_regular
 
-_SAMPLE = 100
+_SAMPLE, _LEAST_SAMPLE, _SAMPLED_CELLS = 100, 20, 2000
+_COMMONEST = re.compile(r"\[(-?\d++(?:\.\d++)?), ?(-?\d++(?:\.\d++)?)[])]")
+_PUNCTUATION = re.compile(r"[][,]")
 _ENTRY = re.compile(r'\s*+(?:"(?:[^"\\]|\\.)*+")?[^;]*')
 
 
-def sample(cells: Any) -> list[str]:
-    """Return the first cells that are not missing, by which a column's kind is told."""
+def sample(cells: Any, among: int = 1) -> list[str]:
+    """Return the first cells that are not missing, by which a column's kind is told.
+
+    A column `among` many gives fewer.
+    """
+    size = min(_SAMPLE, max(_LEAST_SAMPLE, _SAMPLED_CELLS // among))
 
     def present() -> Iterator[object]:
-        yield from cells[:_SAMPLE]
-        yield from cells[_SAMPLE:][pd.notna(cells[_SAMPLE:])]
+        yield from np.asarray(cells[:size], object)
+        yield from cells[size:][pd.notna(cells[size:])]
 
-    return list(islice((text for text in map(plain, present()) if text not in MISSING), _SAMPLE))
+    return list(islice((text for text in map(plain, present()) if text not in MISSING), size))
 
 
 def split_interval(text: str, *, bare: bool = False) -> tuple[str, str] | None:
     """Split "[a, b]", "[a : b]" or "(a; b]", and "a,b" if `bare`, into the texts of two bounds."""
+    if match := _COMMONEST.fullmatch(text):
+        return match[1], match[2]
     ends = text[:1] + text[-1:]
     # "(a, b)" is more often a point than an interval.
     if ends in ("[]", "[)", "(]", "[[", "]]", "]["):
@@ -59,14 +67,16 @@ def is_bare_intervals(texts: list[str]) -> bool:
     """Tell whether nearly all texts are "a,b" with a <= b."""
     ordered = 0
     for text in texts:
-        with suppress(ValueError):
-            lower, upper = map(float, text.split(","))
-            ordered += lower <= upper
+        if "," in text and text[0] != "[":  # an exception for each other cell would be slow
+            with suppress(ValueError):
+                lower, upper = map(float, text.split(","))
+                ordered += lower <= upper
     return ordered > 0.7 * len(texts)
 
 
 def find_symbolic(samples: Mapping[int, list[str]], decimal: str | None) -> list[int]:
     """Return the keys of the columns that hold symbolic cells."""
+    samples = {key: texts for key, texts in samples.items() if _PUNCTUATION.search("".join(texts))}
     found = [
         key for key, texts in samples.items() if 2 * sum(map(is_symbolic, texts)) >= len(texts) > 0
     ]
@@ -82,25 +92,35 @@ def find_symbolic(samples: Mapping[int, list[str]], decimal: str | None) -> list
 
 
 def parse_column(
-    cells: Any, rows: pd.Index, variable: Hashable, decimal: str | None
+    cells: Any, texts: list[str], rows: pd.Index, variable: Hashable, decimal: str | None
 ) -> Bounds | HistogramArray | ModalArray:
-    """Parse a column that `find_symbolic` picked."""
+    """Parse a column that `find_symbolic` picked by these sampled `texts`."""
 
     def refuse(row: int, problem: str) -> ValueError:
         return cell_error(row, rows, variable, problem)
 
-    if not next(filter(is_symbolic, sample(cells)), "").startswith("{"):
+    if not next(filter(is_symbolic, texts), "").startswith("{"):
         bounds = parse_regular(cells) if decimal != "," else None
         return bounds or parse_intervals(cells, refuse, decimal)
     owners, labels, shares = _distributions(cells, refuse)
-    if all(split_interval(label) for label in set(labels)):
-        lower, upper = parse_intervals(labels, lambda k, text: refuse(owners[k], text), decimal)
+    bins = _regular_bins(labels) if decimal != "," else None
+    if bins or all(split_interval(label) for label in set(labels)):
+        lower, upper = bins or parse_intervals(
+            labels, lambda k, text: refuse(owners[k], text), decimal
+        )
         offsets = np.searchsorted(owners, np.arange(len(cells) + 1))
         return HistogramArray.from_bins(offsets, lower, upper, shares, rows=rows, variable=variable)
     codes, categories = pd.factorize(np.array([_category(label) for label in labels], object))
     table = np.zeros((len(cells), len(categories)))
     np.add.at(table, (owners, codes), shares)
     return ModalArray.from_shares(table, categories, rows=rows, variable=variable)
+
+
+def _regular_bins(labels: list[str]) -> Bounds | None:
+    """Parse labels in compiled code, if all are bins that are punctuated like the first."""
+    if not labels or split_interval(labels[0]) is None or not MISSING.isdisjoint(labels):
+        return None
+    return parse_regular(np.array([label.replace(")", "]") for label in labels], object))
 
 
 def parse_intervals(cells: Any, refuse: Refusal, decimal: str | None = None) -> Bounds:

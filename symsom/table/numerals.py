@@ -25,6 +25,7 @@ _NUMBER = {
     )
     for mark, group in (".,", ",.")
 }
+_EITHER = re.compile("|".join(number.pattern for number in _NUMBER.values()), re.IGNORECASE)
 _TO_FLOAT = {
     ".": str.maketrans("", "", ", '’"),
     ",": str.maketrans(",", ".", ". '’"),
@@ -52,7 +53,7 @@ def plain(cell: object) -> str:
 
 def is_number(text: str, decimal: str | None = None) -> bool:
     """Tell whether `plain` text is a number with this decimal mark, or with either."""
-    return any(_NUMBER[mark].fullmatch(text) for mark in decimal or ".,")
+    return (_NUMBER[decimal] if decimal else _EITHER).fullmatch(text) is not None
 
 
 def find_decimal(texts: Iterable[str]) -> str | None:

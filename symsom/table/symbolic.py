@@ -54,53 +54,64 @@ def as_symbolic(
         raise ValueError(f"as_symbolic needs a pandas DataFrame, not {type(frame).__name__}")
     check_inverted(inverted)
     check_decimal(decimal)
-    return convert(frame, inverted, decimal, copy=True)
+    # A Series for each column would cost a wide table far more than its checks.
+    names, columns = frame.columns.tolist(), list(frame._iter_column_arrays())
+    changed = conversions(names, columns, frame.index, decimal, copy=True)
+    if not changed:
+        return frame
+    kept = [
+        changed[position] if position in changed else (name, frame.iloc[:, position])
+        for position, name in enumerate(names)
+    ]
+    return assemble([column for column in kept if column], frame.index, inverted)
 
 
-def convert(
-    frame: pd.DataFrame, inverted: Inverted, decimal: str | None, *, copy: bool
-) -> pd.DataFrame:
-    """Do the work of `as_symbolic`; a reader, which owns its frame, can do without the `copy`."""
-    names, dtypes = frame.columns.tolist(), frame.dtypes.tolist()
-    texts = {
-        position: frame.iloc[:, position].values
+def conversions(
+    names: list[Any], columns: list[Any], rows: pd.Index, decimal: str | None, *, copy: bool
+) -> dict[int, tuple[Hashable, Any] | None]:
+    """Return the new name and values of each column that changes, or None if it merges.
+
+    A reader, which owns its columns, can do without the `copy`.
+    """
+    dtypes, known = [cells.dtype for cells in columns], set(names)
+    texts = [
+        position
         for position, dtype in enumerate(dtypes)
         if dtype.kind in "OU" and pd.api.types.is_string_dtype(dtype)
-    }
-    samples = {position: sample(cells) for position, cells in texts.items()}
+    ]
+    samples = {position: sample(columns[position], len(texts)) for position in texts}
     eligible = tuple(
-        name if dtype.kind in "iuf" or position in texts else None
+        name if dtype.kind in "iuf" or position in samples else None
         for position, (name, dtype) in enumerate(zip(names, dtypes, strict=True))
     )
 
     changed: dict[int, tuple[Hashable, Any] | None] = {}
-    for pair, bounds in _paired_bounds(frame, find_pairs(eligible), samples, decimal).items():
+    for pair, bounds in _paired_bounds(eligible, columns, rows, samples, decimal).items():
         bounds = Bounds(*map(np.copy, bounds)) if copy else bounds
-        taken = pair.variable in frame.columns and not pair.numbered
+        taken = pair.variable in known and not pair.numbered
         changed[min(pair.lower, pair.upper)] = pair.variable + "_interval" * taken, bounds
         changed[max(pair.lower, pair.upper)] = None
     unpaired = {position: cells for position, cells in samples.items() if position not in changed}
     symbolic = find_symbolic(unpaired, decimal)
 
     def parse(position: int) -> tuple[Hashable, Any]:
-        return names[position], _parse(texts[position], frame.index, names[position], decimal)
+        name = names[position]
+        return name, _parse(columns[position], samples[position], rows, name, decimal)
 
     with ThreadPoolExecutor(min(8, os.cpu_count() or 1)) as pool:  # it starts threads on demand
-        apply = pool.map if len(frame) > _ROWS_FOR_THREADS else map
+        apply = pool.map if len(rows) > _ROWS_FOR_THREADS else map
         changed.update(zip(symbolic, apply(parse, symbolic), strict=True))
-    for position, bounds in _foreign_intervals(frame, dtypes):
+    for position, bounds in _foreign_intervals(names, columns, rows):
         changed[position] = names[position], bounds
-    if not changed:
-        return frame
-    columns = [
-        changed[position] if position in changed else (name, frame.iloc[:, position])
-        for position, name in enumerate(names)
-    ]
-    return assemble([column for column in columns if column], frame.index, inverted)
+    return changed
 
 
 def _paired_bounds(
-    frame: pd.DataFrame, pairs: tuple[Pair, ...], samples: dict[int, list[str]], decimal: str | None
+    names: tuple[Hashable, ...],
+    columns: list[Any],
+    rows: pd.Index,
+    samples: dict[int, list[str]],
+    decimal: str | None,
 ) -> dict[Pair, Bounds]:
     """Return the bounds of the pairs whose values bear out their names."""
 
@@ -110,43 +121,45 @@ def _paired_bounds(
         )
 
     def numbers(position: int) -> np.ndarray:
-        column = frame.iloc[:, position]
         if position not in samples:
-            return np.asarray(column.array, np.float64)
+            return np.asarray(columns[position], np.float64)
         return to_numbers(
-            column.to_numpy(object),
-            lambda row, problem: cell_error(row, frame.index, column.name, problem),
+            np.asarray(columns[position], object),
+            lambda row, problem: cell_error(row, rows, names[position], problem),
             decimal,
         )
 
     found = {
         pair: Bounds(numbers(pair.lower), numbers(pair.upper))
-        for pair in pairs
+        for pair in find_pairs(names)
         if (all if pair.numbered else any)(map(holds_numbers, (pair.lower, pair.upper)))
     }
     # x.1 and x.2 may as well be coordinates. Bounds are in order, but for a slip or two.
     numbered = [bounds for pair, bounds in found.items() if pair.numbered]
     disordered = sum(np.count_nonzero(lower > upper) for lower, upper in numbered)
-    if disordered > max(1, len(numbered) * len(frame) / 5):
+    if disordered > max(1, len(numbered) * len(rows) / 5):
         return {pair: bounds for pair, bounds in found.items() if not pair.numbered}
     return found
 
 
-def _parse(cells: Any, rows: pd.Index, variable: Hashable, decimal: str | None) -> Any:
+def _parse(
+    cells: Any, texts: list[str], rows: pd.Index, variable: Hashable, decimal: str | None
+) -> Any:
     # Modal cells keep their own categories, which need not be text.
     first = next((cell for cell in cells if isinstance(cell, str | Histogram | Modal)), None)
     if isinstance(first, Histogram | Modal):
         return pd.array(cells, dtype="modal" if isinstance(first, Modal) else "histogram")
-    return parse_column(cells, rows, variable, decimal)
+    return parse_column(cells, texts, rows, variable, decimal)
 
 
-def _foreign_intervals(frame: pd.DataFrame, dtypes: list) -> Iterator[tuple[int, Bounds]]:
+def _foreign_intervals(
+    names: list[Any], columns: list[Any], rows: pd.Index
+) -> Iterator[tuple[int, Bounds]]:
     """Yield the interval columns that are not closed float64 ones, and check those that are."""
-    for position, dtype in enumerate(dtypes):
-        if isinstance(dtype, pd.IntervalDtype) and dtype.subtype.kind in "iuf":
-            cells = frame.iloc[:, position].array
-            bounds = Bounds(np.asarray(cells.left, float), np.asarray(cells.right, float))
-            if dtype == INTERVAL:
-                check_bounds([(frame.columns[position], bounds)], frame.index)
+    for position, cells in enumerate(columns):
+        if isinstance(cells.dtype, pd.IntervalDtype) and cells.dtype.subtype.kind in "iuf":
+            bounds = Bounds(np.asarray(cells._left, float), np.asarray(cells._right, float))
+            if cells.dtype == INTERVAL:
+                check_bounds([(names[position], bounds)], rows)
             else:
                 yield position, Bounds(*map(np.copy, bounds))

@@ -1,5 +1,6 @@
 import gzip
 import io
+import re
 import subprocess
 import sys
 
@@ -208,6 +209,40 @@ def test_histograms_in_long_form(read):
         read(LONG.replace("a,age,0", "a,Age,0"))
     with pytest.raises(ValueError, match=r"row 'a', variable 'age'.*overlaps"):
         read(LONG.replace("0,10,1", "0,11,1"))
+
+
+@pytest.mark.parametrize("second", ["a,Age", "A,age"])
+def test_a_lone_row_or_variable_is_not_split_by_its_spelling(read, second):
+    start = "name,variable,lower,upper,weight\na,age,0,10,0.5\n"
+    with pytest.raises(ValueError, match="is also spelled"):
+        read(f"{start}{second},10,20,0.5\n")
+    assert read(f"{start}{second},5,20,0.5\n").size == 2  # bins that overlap are not one histogram
+
+
+@pytest.mark.parametrize("line", ['z, "a, b", 1, 2', 'z, "a", 1, 2', 'z,a, "1",2', "z,a, NA, NA"])
+def test_spaces_that_begin_late_are_skipped_too(read, line):
+    start = "name,kind,x_min,x_max,y\n" + "".join(f"row{k},a,1,2,3\n" for k in range(500))
+    clean = re.sub(r'(?<!"a), ', ",", line)
+    assert_frame_equal(read(f"{start}{line},3\n , , , , \n"), read(f"{start}{clean},3\n,,,,\n"))
+    assert_frame_equal(read(f"{start}{line},3\n"), read(f"{start}{clean},3\n"))
+
+
+def test_a_wide_file_reads_as_a_narrow_one(read):
+    names = [f"x{k}_{bound}" for k in range(300) for bound in ("min", "max")]
+    lines = [f"row{k}," + ",".join(["1.5", "2.5"] * 300) for k in range(40)]
+    lines[-1] = lines[-1].replace("1.5,2.5", "NA,?", 1)
+    table = read("\n".join(["A title", "name," + ",".join(names), *lines]))
+    assert table.shape == (40, 300)
+    assert table.isna().sum().tolist() == [1] + [0] * 299
+    assert str(table.loc["row39", "x299"]) == "[1.5, 2.5]"
+
+
+@pytest.mark.parametrize("length", [1, 60, 200])
+def test_quoted_delimiters_do_not_hide_a_short_line(read, length):
+    whole = "name,x,y\n" + "".join(f'"{"n" * length}{k}",{k},\n' for k in range(150))
+    assert read(f'{whole}"{"n" * length},z",1,2\n').shape == (151, 2)
+    with pytest.raises(ValueError, match=r"line 152 .* has 2 fields"):
+        read(f'{whole}"{"n" * length},z",1\n')
 
 
 def test_a_summary_is_not_taken_for_histograms(read):
