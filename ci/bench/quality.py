@@ -120,7 +120,9 @@ def recovery(X, classes, copies, seed):
 
 
 def classes():
-    print(f"\nCorrected Rand of KMeans against known classes; the mean of {len(CLASS_SEEDS)} seeds.")
+    print(
+        f"\nCorrected Rand of KMeans against known classes; the mean of {len(CLASS_SEEDS)} seeds."
+    )
     header("table", "scikit-learn", "symsom", "with noise: scikit-learn", "with noise: symsom")
     scores = []
     for name, table, known in labelled_tables():

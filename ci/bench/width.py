@@ -22,7 +22,7 @@ RANKED = 15
 PARTS = {
     "maps": (models.maps, "rows", (100, 10_000, 100_000)),
     "kinds": (models.kinds, "rows", (100, 5_000, 50_000)),
-    "searched": (models.searched, "rows", (100, 500, 5_000)),
+    "searched": (models.searched, "rows", (30, 200, 2_000)),
     "clusters": (models.clusters, "rows", (100, 10_000, 100_000)),
     "variables": (models.variables, "variables", (2, 100, 1_000)),
     "cells": (models.cells, "cells", (9, 250, 2_500)),
@@ -30,7 +30,7 @@ PARTS = {
     "plots": (models.plots, "rows", (200, 20_000, 200_000)),
     "tables": (files.tables, "rows", (10, 10_000, 100_000)),
     "flights": (files.flights, "flights", (1_000, 33_677, 336_776)),
-    "csv": (files.csv, "rows", (10, 30_000, 300_000)),
+    "csv": (files.csv, "rows", (10, 100_000, 1_000_000)),
     "wide": (files.wide, "variables", (2, 250, 2_500)),
     "formats": (files.formats, "rows", (10, 500, 5_000)),
     "writing": (files.writing, "rows", (10, 3_000, 30_000)),

@@ -94,7 +94,7 @@ def csv(n):
     yield against_pandas("decimal commas", sep=";", decimal=",")
     labels = {"name": [f"site {k}, A" for k in range(n)], "class": np.resize(list("abc"), n)}
     save(pd.DataFrame(labels).join(paired(with_gaps(X))), "needed")
-    yield against_pandas("quoted names, classes and gaps", index_col=0)
+    yield against_pandas("quoted names, classes and gaps")
     save(bracketed(X), "needed")
     yield against_pandas("bracket cells")
 
@@ -149,15 +149,15 @@ def formats(n):
     paired(X).to_excel("table.xlsx", index=False)
     rdata.write_rds("table.rds", paired(X))
     write_xml(X, "table.xml")
-    for name, path, peer in [
-        ("Parquet", "table.parquet", pd.read_parquet),
-        ("Excel", "table.xlsx", pd.read_excel),
-        ("R", "table.rds", rdata.read_rds),
-        ("SODAS XML", "table.xml", ElementTree.parse),
+    for name, path, rival, peer in [
+        ("Parquet", "table.parquet", "read_parquet", pd.read_parquet),
+        ("Excel", "table.xlsx", "read_excel", pd.read_excel),
+        ("R", "table.rds", "rdata", rdata.read_rds),
+        ("SODAS XML", "table.xml", "ElementTree", ElementTree.parse),
     ]:
-        yield name, partial(read_table, path), (peer.__name__, partial(peer, path))
+        yield name, partial(read_table, path), (rival, partial(peer, path))
     write_sds(X, "table.sds")
-    yield "SODAS .sds", partial(read_table, "table.sds"), ("parse", None)
+    yield "SODAS .sds", partial(read_table, "table.sds")
 
 
 def writing(n):

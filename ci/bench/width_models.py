@@ -202,7 +202,10 @@ def methods(n):
         yield metric, partial(getattr(metrics, metric), model, X), nearest
     for metric in "partition_coefficient", "xie_beni":
         yield metric, partial(getattr(metrics, metric), fuzzy, X), nearest
-    rand = "scikit-learn's Rand", partial(sklearn.metrics.adjusted_rand_score, classes, model.labels_)
+    rand = (
+        "scikit-learn's Rand",
+        partial(sklearn.metrics.adjusted_rand_score, classes, model.labels_),
+    )
     for metric in "corrected_rand", "error_rate", "f_measure":
         yield metric, partial(getattr(metrics, metric), classes, model.labels_), rand
     score = partial(sklearn.metrics.silhouette_score, flat, fuzzy.labels_, sample_size=10_000)
