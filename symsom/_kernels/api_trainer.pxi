@@ -120,7 +120,7 @@ cdef bint settle_medians(const Pass* step, index c) noexcept nogil:
     cdef Arena arena = Arena(NULL, False)
     cdef double* running = <double*>reserve(&arena, 2 * (m + 1), sizeof(double))
     cdef double* kernel = filled(&arena, m + 1, 0)
-    column.m, column.step = m, max(16, 4 * m)
+    column.m, column.step = m, note_step(m)
     column.notes = <double*>reserve(&arena, (last_note(&column) + 1) * 2 * m, sizeof(double))
     if not arena.failed:
         take_notes(&column, running)

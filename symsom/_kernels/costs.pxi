@@ -183,10 +183,15 @@ cdef void write_costs(
     """D for these rows, from the start of `out`. An empty row has NaN."""
     cdef index m = exact.units.count, first, block, i, r
     cdef const double* quad[QUAD]
+    cdef const double* ahead
     cdef doubles found[QUAD]
     for first from start <= first < stop by QUAD:
         for i in range(QUAD):
             quad[i] = row_at(rows, min(first + i, stop - 1))
+        # Values are read one at a time, which is too slow to wake the processor's own prefetcher.
+        ahead = row_at(rows, min(first + 4 * QUAD, max(0, rows.count - QUAD)))
+        for r in range(0, min(<index>QUAD, rows.count) * rows.columns, 8):
+            prefetch(ahead + r)
         for block in range(exact.blocks):
             block_costs(exact, block, quad, rows.gaps, found)
             r = block * DOUBLES

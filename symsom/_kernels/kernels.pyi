@@ -80,15 +80,11 @@ def follow(
 ) -> None: ...
 
 class Ladder:
+    m: int
     def __init__(
-        self,
-        ranking: Any,
-        labels: _Labels,
-        weights: _Floats | None,
-        origin: _Floats,
-        m: int,
-        threads: int,
+        self, ranking: Any, table: _Floats, weights: _Floats | None, origin: _Floats, m: int
     ) -> None: ...
+    def relabel(self, labels: _Labels, threads: int) -> None: ...
     def climb(
         self, neighborhood: Any, start: int, stop: int, centres: _Floats | None, threads: int
     ) -> _Floats: ...

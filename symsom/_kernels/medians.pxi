@@ -21,6 +21,11 @@ cdef struct Ranked:  # one column
     double* notes  # (count / step + 2, 2, m): the last one covers every row
 
 
+cdef inline index note_step(index m) noexcept nogil:
+    """Longer steps mean fewer notes to write, and more rows to walk again."""
+    return max(16, 4 * m)
+
+
 cdef inline index last_note(const Ranked* column) noexcept nogil:
     return pieces(column.count, column.step)
 
@@ -69,6 +74,15 @@ cdef inline double pull(const Ranked* column, const double* kernel, index k) noe
     return kernel[column.labels[i]] * (1 if column.weights == NULL else column.weights[i])
 
 
+cdef inline void fetch_step(const Ranked* column, index note) noexcept nogil:
+    """Ask for all the rows after a note at once: they are rarely still in the cache."""
+    cdef index k
+    for k in range(note * column.step, min((note + 1) * column.step, column.count), 16):
+        prefetch(column.order + k)
+        prefetch(column.values + k)
+        prefetch(column.values + min(k + 8, column.count - 1))
+
+
 cdef double weighted_median(const Ranked* column, const double* kernel) noexcept nogil:
     """The least value whose cumulative weight reaches half; NaN if there is no weight."""
     cdef index low = 0, high = last_note(column), middle, k
@@ -80,6 +94,7 @@ cdef double weighted_median(const Ranked* column, const double* kernel) noexcept
             low, below = middle, weight
         else:
             high = middle
+    fetch_step(column, low)
     cdef index first = low * column.step, stop = min(high * column.step, column.count)
     while first + 8 < stop:  # eight at a time, which overlaps their loads
         weight = 0
@@ -106,6 +121,7 @@ cdef double deviation(const Ranked* column, const double* kernel, double centre)
             low = middle
         else:
             high = middle
+    fetch_step(column, low)
     cdef double shift = centre - column.origin
     cdef double below = noted(column, kernel, low, 1) - shift * noted(column, kernel, low, 0)
     cdef index first = low * column.step
@@ -119,62 +135,3 @@ cdef double deviation(const Ranked* column, const double* kernel, double centre)
         below += pull(column, kernel, k) * min(column.values[k] - centre, 0)
     cdef double total = noted(column, kernel, last, 1) - shift * noted(column, kernel, last, 0)
     return max(total - 2 * below, 0)
-
-
-cdef class Ladder:
-    """The notes of one labelling, on columns that `Block.ranking` has sorted."""
-
-    cdef Arena arena
-    cdef Ranked* columns
-    cdef index width, m
-    cdef object viewed
-
-    def __cinit__(
-        self, ranking, const int32_t[::1] labels, const double[::1] weights,
-        const double[::1] origin, index m, int threads,
-    ):
-        cdef const int32_t[:, ::1] order = ranking.order
-        cdef const double[:, ::1] values = ranking.values
-        cdef const index[::1] counts = ranking.counts
-        cdef index n = order.shape[1], step = max(16, 8 * m), size = (n // step + 2) * 2 * m, c
-        self.viewed, self.width, self.m = (ranking, labels, weights), order.shape[0], m
-        threads = team(threads, self.width, 2.0 * n * self.width)
-        cdef double[:, ::1] running = np.empty((threads, 2 * (m + 1) + CACHE_LINE))
-        cdef double* notes = <double*>reserve(&self.arena, self.width * size, sizeof(double))
-        self.columns = <Ranked*>reserve(&self.arena, self.width, sizeof(Ranked))
-        if self.arena.failed:
-            raise MemoryError
-        for c in range(self.width):
-            self.columns[c] = Ranked(
-                counts[c], &order[c, 0], &values[c, 0], origin[c], &labels[0], NULL, m, step, NULL
-            )
-            self.columns[c].notes = notes + c * size
-            if weights is not None:
-                self.columns[c].weights = &weights[0]
-        for c in prange(self.width, nogil=True, num_threads=threads, schedule="static"):
-            take_notes(&self.columns[c], &running[omp_get_thread_num(), 0])
-
-    def __dealloc__(self):
-        release(&self.arena)
-
-    def climb(
-        self, neighborhood, index start, index stop, const double[:, ::1] centres, int threads
-    ):
-        """For units start..stop: the `centres`, or else the medians; and deviations from them."""
-        cdef index m = self.m, r, c
-        cdef bint medians = centres is None
-        labels = np.arange(start, stop, dtype=np.int32)
-        rows = np.zeros((stop - start, m + 1))
-        rows[:, 1:] = reach(neighborhood, m, labels, threads)
-        result = np.empty((2, self.width, stop - start))
-        cdef double[:, :, ::1] out = result
-        cdef double[:, ::1] kernels = rows
-        threads = team(threads, self.width, 8.0 * m * (stop - start) * self.width)
-        for c in prange(self.width, nogil=True, num_threads=threads, schedule="static"):
-            for r in range(stop - start):
-                if medians:
-                    out[0, c, r] = weighted_median(&self.columns[c], &kernels[r, 1])
-                else:
-                    out[0, c, r] = centres[start + r, c]
-                out[1, c, r] = deviation(&self.columns[c], &kernels[r, 1], out[0, c, r])
-        return result.swapaxes(1, 2)

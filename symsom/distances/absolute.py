@@ -3,7 +3,7 @@
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -72,24 +72,34 @@ class Ranking(NamedTuple):
         return ranking
 
 
-_rankings: WeakKeyDictionary[Rows, Ranking] = WeakKeyDictionary()
+# What is worth keeping from pass to pass, for as long as the rows are.
+_sorted: WeakKeyDictionary[Rows, tuple[Ranking, list[Any]]] = WeakKeyDictionary()
+
+
+def _ladders(partition: Partition) -> list[Any]:
+    """Return each run's ladder, with this partition's labels."""
+    rows, space, m = partition.rows, partition.costs.space, partition.costs.units
+    block = rows.resident
+    assert block is not None
+    if rows not in _sorted:
+        _sorted[rows] = Ranking.of(block.values[:, : space.own]), []
+    ranking, ladders = _sorted[rows]
+    if "relabelled" not in partition.memo:
+        if len(ladders) != len(block.labels) or ladders[0].m != m:
+            table = block.values, block.weights, space.origin
+            ladders[:] = [kernels.Ladder(ranking, *table, m) for _ in block.labels]
+        for ladder, labels in zip(ladders, block.labels, strict=True):
+            ladder.relabel(labels, threads())
+        partition.memo["relabelled"] = True
+    return ladders
 
 
 def _climb(partition: Partition, prototypes: Floats | None) -> Floats:
     """Return the `prototypes`, or else the medians, and the absolute deviations from them."""
-    rows, space, m = partition.rows, partition.costs.space, partition.costs.units
-    block = rows.resident
-    assert block is not None
-    if rows not in _rankings:
-        _rankings[rows] = Ranking.of(block.values[:, : space.own])
-    if "ladders" not in partition.memo:
-        partition.memo["ladders"] = [
-            kernels.Ladder(_rankings[rows], labels, block.weights, space.origin, m, threads())
-            for labels in block.labels
-        ]
-    result = np.empty((2, len(block.labels), m, space.own))
+    ladders, m = _ladders(partition), partition.costs.units
+    result = np.empty((2, len(ladders), m, partition.costs.space.own))
     step = max(1, DENSE_VALUES // m)
-    for run, ladder in enumerate(partition.memo["ladders"]):
+    for run, ladder in enumerate(ladders):
         centres = None if prototypes is None else prototypes[run]
         for start in range(0, m, step):
             stop = min(start + step, m)
