@@ -108,20 +108,24 @@ cdef void fill_exact(Exact* exact) noexcept nogil:
             (<double*>&exact.offsets[block * (groups + 1) + groups])[lane] = total
         if units.loss == KULLBACK_LEIBLER:
             for c in range(units.own):
-                # A centre of 0 is very far from a positive value, but not infinitely.
-                exact.logs[block * units.own + c] = d_log(
-                    d_max(exact.centres[block * width + c], d_all(1e-300))
-                )
+                exact.logs[block * units.own + c] = safe_log(exact.centres[block * width + c])
 
 
-cdef inline doubles own_loss(const Exact* exact, index block, index c, double x) noexcept nogil:
+cdef inline doubles safe_log(doubles x) noexcept nogil:
+    """A centre of 0 is very far from a positive value, but not infinitely; and 0 log 0 is 0."""
+    return d_log(d_max(x, d_all(1e-300)))
+
+
+cdef inline doubles own_loss(
+    const Exact* exact, index block, index c, double x, double log_x
+) noexcept nogil:
     """The distance's own loss between one value and a block of centres."""
     cdef doubles centre = exact.centres[block * exact.units.columns + c]
     if exact.units.loss == ABSOLUTE:
         return d_abs(x - centre)
     if exact.units.loss == POWER:
         return d_power(d_abs(x - centre), exact.units.exponent)
-    cdef doubles logs = d_log(d_all(max(x, 1e-300))) - exact.logs[block * exact.units.own + c]
+    cdef doubles logs = log_x - exact.logs[block * exact.units.own + c]
     return d_max(logs * x + (centre - x), d_all(0))
 
 
@@ -133,13 +137,16 @@ cdef inline void add_block_costs(
     cdef const doubles* gains = exact.gains + block * units.columns
     cdef const doubles* offsets = exact.offsets + block * (units.groups + 1)
     cdef doubles total[QUAD]
+    cdef doubles logs[QUAD]
     cdef doubles error, offset
     cdef index c, g, i
     for i in range(QUAD):
-        total[i] = d_all(0)
+        total[i] = logs[i] = d_all(0)
     for c in range(units.own):
         for i in range(QUAD):
-            error = own_loss(exact, block, c, rows[i][c])
+            if units.loss == KULLBACK_LEIBLER and c % DOUBLES == 0:
+                logs[i] = safe_log(d_load(rows[i] + c, units.own - c))
+            error = own_loss(exact, block, c, rows[i][c], (<double*>&logs[i])[c % DOUBLES])
             if gaps:
                 error = d_if_nan(d_all(rows[i][c]), d_all(0), error)
             total[i] += gains[c] * error

@@ -6,11 +6,13 @@ cdef void sum_column(
 ) noexcept nogil:
     cdef index m = exact.units.count, i, block
     cdef doubles share, term, error, zero = d_all(0)
-    cdef double x
+    cdef double x, log_x = 0
     for i in range(rows.count):
         x = row_at(rows, i)[c]
         if isnan(x):
             continue
+        if exact.units.loss == KULLBACK_LEIBLER:
+            log_x = d_least(safe_log(d_all(x)))
         for block in range(exact.blocks):
             share = d_load(shares + i * m + block * DOUBLES, m - block * DOUBLES)
             if not d_less(zero, share):
@@ -20,7 +22,7 @@ cdef void sum_column(
                 term = d_power(d_abs(error), exact.units.exponent - 1)
                 term = d_if_less(error, zero, -term, term)
             else:
-                term = own_loss(exact, block, c, x)
+                term = own_loss(exact, block, c, x, log_x)
             out[block] += share * term
 
 
