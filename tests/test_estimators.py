@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
-from samples import frame, intervals, mixed
+from samples import assert_never_rises, frame, intervals, mixed
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
@@ -125,6 +125,21 @@ def test_restarts_keep_the_least_criterion():
     assert many.criterion_ <= np.median(one)
     assert many.score(table) == pytest.approx(-many.criterion_)
     assert_array_equal(many.predict(table), many.labels_)
+
+
+def test_restarts_on_more_rows_than_one_kernel_call_takes():
+    table = np.random.default_rng(0).normal(size=(300_000, 1)) + np.arange(300_000)[:, None] % 2 * 9
+    model = KMeans(2, n_init=3, random_state=0).fit(table)
+    assert_allclose(np.sort(model.prototypes_.ravel()), [0, 9], atol=0.02)
+
+
+@pytest.mark.parametrize("max_iter", [1, 3, 300])
+def test_restarts_that_settle_at_different_times(max_iter):
+    table = intervals(200, clusters=9)
+    model = KMeans(6, n_init=40, max_iter=max_iter, tol=0, random_state=0).fit(table)
+    assert len(model.history_) == model.n_iter_ <= max_iter
+    assert_never_rises(model.history_)
+    assert model.score(table) == pytest.approx(-model.criterion_)
 
 
 def test_the_default_grid_follows_the_data():

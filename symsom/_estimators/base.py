@@ -1,6 +1,7 @@
 """What the map and the clusterings share."""
 
 from collections.abc import Iterator
+from functools import reduce
 from numbers import Integral
 from typing import Any, Protocol, Self
 
@@ -18,8 +19,8 @@ from .._checks import check_choice, check_number, check_whole
 from .._encoding import as_table, is_lazy
 from .._kernels import using_threads
 from .._training.costs import Model
-from .._training.loop import Outcome, train
-from .._training.membership import FUSED_ROWS, Membership
+from .._training.loop import Outcome, better, train
+from .._training.membership import Membership
 from .._training.objective import Objective
 from .._training.partition import Partition
 from .._training.rows import LocalRows, Rows
@@ -34,6 +35,7 @@ from .streaming import StreamingMixin
 from .summary import SummaryMixin
 
 MOST_MODEL_VALUES = 2**26  # units x columns
+MOST_REPEATS = 100_000  # epochs, or restarts
 BATCH_WORK = 2**26  # rows x units x columns of the restarts that train together
 
 
@@ -157,6 +159,13 @@ class Estimator(
         """Return the number of units, or 0 if the data decides it."""
         raise NotImplementedError
 
+    def _check_continuation(self) -> None:
+        """Refuse parameters that describe other units than the fitted ones."""
+        if (units := self._planned_units()) != self._state.units:
+            raise ValueError(
+                f"partial_fit continues a fit of {self._state.units} units, and not of {units}"
+            )
+
     def _streaming_rule(self, seen: int) -> Membership:
         """Return the membership by which a stream is learned after this many rows."""
         return self._state.membership
@@ -176,7 +185,7 @@ class Estimator(
         if self.half_life is not None:
             check_number("half_life", self.half_life, 1)
         if not is_auto(self.n_init):
-            check_whole("n_init", self.n_init)
+            check_whole("n_init", self.n_init, most=MOST_REPEATS)
         if self.n_jobs is not None and not (isinstance(self.n_jobs, Integral) and self.n_jobs):
             raise ValueError(f"n_jobs must be None or a whole number but 0; got {self.n_jobs!r}")
         return resolve(self.distance)
@@ -225,8 +234,7 @@ class Estimator(
         """Train the restarts, in batches, and keep the one with the least J."""
         restarts, rng = self._restarts(plan, resumed is not None), generator(self.random_state)
         work = max(rows.count, 64) * max(plan.units, 8) * max(len(objective.space.group), 8)
-        # Restarts share an array of labels, which the kernel takes whole or not at all.
-        batch = min(max(1, BATCH_WORK // work), restarts) if rows.count <= FUSED_ROWS else 1
+        batch = min(max(1, BATCH_WORK // work), restarts)
 
         def start(first: int) -> Model:
             if resumed is not None:
@@ -245,7 +253,7 @@ class Estimator(
                 train(rows, objective, start(first), plan.schedule(), plan.tol, bar.update)
                 for first in range(0, restarts, batch)
             )
-            return min(outcomes, key=lambda outcome: outcome.history[-1])
+            return reduce(better, outcomes)
 
     def _adopt(self, fitted: Fitted, labels: Any, history: Floats) -> None:
         self._state = fitted

@@ -14,7 +14,7 @@ from .._training.rows import Rows
 from .._training.space import Space
 from .._training.starts import fill_gaps
 from .._training.stream import Scaling
-from .._training.survey import _varying_groups, survey, widen
+from .._training.survey import survey, varying_groups, widen
 from .._training.weighting import Weighting
 from .._types import Floats, Table
 from ..distances import Distance
@@ -35,7 +35,7 @@ def begin(model: Any, rows: Rows, encoding: Encoding, distance: Distance) -> Beg
 def resume(last: Fitted, rows: Rows) -> Beginning:
     """Go on with the last fit's scales, unless a variable that was constant now varies."""
     space, scaling = widen(last.space, rows), last.stream.scaling
-    if not (_varying_groups(last.encoding, space.low, space.high) & ~space.active).any():
+    if not (varying_groups(last.encoding, space.low, space.high) & ~space.active).any():
         return replace(last.objective, space=space), scaling, last.model
     space = _space(rows, last.encoding, last.objective.distance, scaling)
     objective = replace(last.objective, space=space)

@@ -118,12 +118,13 @@ cdef bint assign_rows(
 
 def assign(
     table, neighborhood, const double[:, ::1] values, const double[::1] weights, bint gaps,
-    int32_t[:, ::1] labels, bint tally, bint prune, int threads,
+    int32_t[:, :] labels, bint tally, bint prune, int threads,
 ):
     """Relabel rows in place, for every run. Returns the moments if `tally`."""
     cdef Rows rows = rows_of(values, weights, gaps)
     cdef Units units = units_of(table)
     cdef index runs = labels.shape[0]
+    assert rows.count == 1 or labels.strides[1] == sizeof(int32_t)  # only the runs may lie apart
     cdef Lattice lattice
     cdef Lattice* chosen = NULL
     if neighborhood is not None:

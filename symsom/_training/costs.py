@@ -1,7 +1,7 @@
 """A model's dissimilarities D between rows and units."""
 
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -18,8 +18,8 @@ class Model(NamedTuple):
     prototypes: Floats  # (runs, units, columns), in the data's own units
     weights: Floats  # (runs, units or 1, groups), or a matrix over the groups
 
-    def run(self, index: int) -> "Model":
-        return Model(self.prototypes[index, None].copy(), self.weights[index, None].copy())
+    def runs(self, chosen: Any) -> "Model":
+        return Model(self.prototypes[chosen], self.weights[chosen])
 
 
 @dataclass(frozen=True, eq=False)

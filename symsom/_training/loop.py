@@ -1,17 +1,21 @@
 """The training loop: assign, then repeat (prototypes, weights, assign)."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
-from .._types import Floats
+from .._types import Floats, Mask
 from .costs import Model
 from .membership import Membership
 from .objective import Objective
 from .partition import Partition
 from .repair import refill_empty_units
 from .rows import Rows
+
+# Restarts often reach one optimum under other labels. Rounding must not choose among them.
+SAME_CRITERION = 1 + 1e-10
 
 
 class Outcome(NamedTuple):
@@ -28,6 +32,7 @@ def train(
     schedule: Iterator[Membership],
     tol: float | None,
     on_pass: Callable[[], object],
+    past: Iterable[Floats] = (),
 ) -> Outcome:
     """Train every run of `model`, and return the one with the least J.
 
@@ -36,7 +41,7 @@ def train(
     """
     rows.reset(len(model.prototypes))
     partition = Partition.assign(rows, objective.costs(model), next(schedule))
-    history, converged = [], False
+    history, settled = list(past), np.zeros(len(model.prototypes), bool)
     for membership in schedule:
         previous, model = model, objective.improve(partition.under(membership), model)
         if tol is not None:
@@ -44,20 +49,38 @@ def train(
         partition = Partition.assign(rows, objective.costs(model), membership)
         history.append(objective.criterion(partition, model))
         on_pass()
-        if converged := tol is not None and _settled(objective, previous, model, tol):
+        if tol is not None and (settled := _settled(objective, previous, model, tol)).mean() >= 0.5:
             break
-    best = int(np.argmin(history[-1]))
-    return Outcome(
-        model.run(best), np.array(history)[:, best], partition.own_moments[best], converged
-    )
+    else:
+        return _best(np.ones_like(settled), model, history, partition, settled)
+    best = _best(settled, model, history, partition, settled)
+    if settled.all():
+        return best
+    # The other runs go on without those that have settled.
+    schedule, past = chain([membership], schedule), np.array(history)[:, ~settled]
+    rest = train(rows, objective, model.runs(~settled), schedule, tol, on_pass, past)
+    return better(best, rest)
 
 
-def _settled(objective: Objective, before: Model, after: Model, tol: float) -> bool:
-    """Apply scikit-learn's test to the prototypes' shift, and a like one to the weights."""
+def better(first: Outcome, second: Outcome) -> Outcome:
+    return second if second.history[-1] * SAME_CRITERION < first.history[-1] else first
+
+
+def _best(
+    among: Mask, model: Model, history: list[Floats], partition: Partition, settled: Mask
+) -> Outcome:
+    run = int(np.argmax(among & (history[-1] <= history[-1][among].min() * SAME_CRITERION)))
+    moments = partition.own_moments[run]
+    return Outcome(model.runs([run]), np.array(history)[:, run], moments, bool(settled[run]))
+
+
+def _settled(objective: Objective, before: Model, after: Model, tol: float) -> Mask:
+    """Apply scikit-learn's test to each run's prototypes, and a like one to its weights."""
+
+    def size(values: Floats) -> Floats:
+        return np.square(values).reshape(len(values), -1).sum(axis=1)
+
     space = objective.space
-    shifts = np.square((after.prototypes - before.prototypes) * space.standardizer).sum(axis=(1, 2))
-    if shifts.max() > tol * space.dispersion.sum() / max(1, np.count_nonzero(space.gains)):
-        return False
-    return bool(
-        np.square(after.weights - before.weights).sum() <= tol * np.square(after.weights).sum()
-    )
+    variance = space.dispersion.sum() / max(1, np.count_nonzero(space.gains))
+    still = size((after.prototypes - before.prototypes) * space.standardizer) <= tol * variance
+    return still & (size(after.weights - before.weights) <= tol * size(after.weights))

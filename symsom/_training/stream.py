@@ -21,7 +21,7 @@ from .repair import refill_empty_units
 from .rows import Block, HeldRows
 from .running import Remembered, Running, follow, improve, mean_losses, summary, unscaled, with_gaps
 from .space import Space
-from .survey import Extent, _spreads, _varying_groups
+from .survey import Extent, spreads, varying_groups
 from .weighting import Weighting
 
 REFRESH_SHARE = 32  # a refresh is due once the stream has grown by one part in this many
@@ -161,7 +161,7 @@ def _rescale(state: Progress) -> Space:
     deviations = np.sqrt(np.maximum(second / mass - (first / mass) ** 2, 0))
     # A variable whose changes are all but forgotten is constant again.
     lively = np.bincount(space.group, deviations > 1e-9 * (stream.high - stream.low)) > 0
-    varies = _varying_groups(space.encoding, stream.low, stream.high) & lively
+    varies = varying_groups(space.encoding, stream.low, stream.high) & lively
     varies &= (dispersion > 1e-250) & (dispersion < 1e250)
     divisor = np.where(varies & stream.scaling.scale, dispersion, 1)
     dispersion = np.where(varies, dispersion / divisor, 0)
@@ -175,7 +175,7 @@ def _rescale(state: Progress) -> Space:
         dispersion=dispersion,
         floor=stream.scaling.reg * dispersion,
     )
-    return replace(space, spread=_spreads(deviations, space))
+    return replace(space, spread=spreads(deviations, space))
 
 
 def _retire(units: Running, stream: Stream) -> Running:

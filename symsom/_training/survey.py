@@ -49,7 +49,7 @@ def survey(
     for column in np.flatnonzero(mass == 0)[:1]:
         raise ValueError(f"variable {encoding.variable_at(column)!r} has no values: drop it")
     layout = encoding.layout
-    varies = _varying_groups(encoding, low, high)
+    varies = varying_groups(encoding, low, high)
     _check_ranges(encoding, high - low, varies)
     origin = _round(np.clip(total / mass, low, high), high - low)
     gains, nothing = layout.factors * varies[layout.group], np.zeros(len(varies))
@@ -68,7 +68,7 @@ def survey(
     divisor = np.where(varies & scale, dispersion, 1)
     return replace(
         space,
-        spread=_spreads(np.sqrt(moments[0, 0, len(low) : 2 * len(low)] / mass), space),
+        spread=spreads(np.sqrt(moments[0, 0, len(low) : 2 * len(low)] / mass), space),
         centre=centre[0, 0],
         gains=gains / divisor[layout.group],
         dispersion=dispersion / divisor,
@@ -100,7 +100,7 @@ def _as_one_unit(origin: Floats, block: Block) -> Floats:
     return tally_labels(block, origin, 1)
 
 
-def _varying_groups(encoding: Encoding, low: Floats, high: Floats) -> Mask:
+def varying_groups(encoding: Encoding, low: Floats, high: Floats) -> Mask:
     layout = encoding.layout
     variable = layout.variable[layout.group]
     size = np.zeros(len(encoding.variables))
@@ -116,7 +116,7 @@ def _round(means: Floats, ranges: Floats) -> Floats:
     return np.where(ranges > 1e-15 * np.abs(means), np.round(means / steps) * steps, means)
 
 
-def _spreads(deviations: Floats, space: Space) -> Floats:
+def spreads(deviations: Floats, space: Space) -> Floats:
     largest = np.zeros(len(space.lead))
     np.maximum.at(largest, space.group, deviations)
     return np.maximum(deviations, np.where(space.active, 1e-3 * largest, 1)[space.group])
