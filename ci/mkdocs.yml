@@ -11,6 +11,7 @@ validation:
 markdown_extensions:
   - pymdownx.superfences
   - pymdownx.highlight
+  - pymdownx.snippets: {check_paths: true}
 plugins:
   - search
   - mkdocstrings:
