@@ -21,8 +21,10 @@ def check_whole(name: str, value: object, least: int = 1, most: float = math.inf
 
 
 def check_number(name: str, value: object, bound: float, *, strict: bool = False) -> None:
-    """Require a finite number of at least `bound`, or above it if `strict`."""
+    """Require a number of at least `bound`, or above it if `strict`, whose square is finite."""
     number = float(value) if isinstance(value, Real) and not isinstance(value, bool) else math.nan
     if not bound <= number < math.inf or (strict and number == bound):
         relation = "above" if strict else "of at least"
         raise ValueError(f"{name} must be a finite number {relation} {bound:g}; got {value!r}")
+    if number > 1e100:
+        raise ValueError(f"{name} is over the limit of 1e100; got {value!r}")

@@ -85,3 +85,35 @@ def test_the_summary_tells_of_the_fit_and_not_of_later_parameters(options, line,
     symsom.save(som, tmp_path / "map.symsom")
     for model in som, symsom.load(tmp_path / "map.symsom"):
         assert model.summary().splitlines()[1] == line
+
+
+@pytest.mark.parametrize(
+    ("model", "name"),
+    [
+        (SOM((100_000, 100_000)), "grid"),
+        (SOM(n_epochs=10**9), "n_epochs"),
+        (SOM(n_init=10**9), "n_init"),
+        (KMeans(n_init=10**9), "n_init"),
+        (SOM(reg=1e300), "reg"),
+        (SOM(radius=(1e300, 1)), "radius"),
+    ],
+)
+def test_absurd_sizes_are_refused(model, name):
+    with pytest.raises(ValueError, match=name):
+        model.fit(X)
+
+
+def test_an_absurd_table_is_not_generated():
+    with pytest.raises(ValueError, match="n_samples"):
+        symsom.datasets.make_intervals(10**12)
+
+
+def test_a_stream_keeps_its_grid():
+    som = SOM((2, 6), n_epochs=2).fit(X)
+    with pytest.raises(ValueError, match="continues a fit on"):
+        som.set_params(grid=(3, 4)).partial_fit(X)
+
+
+def test_the_summary_of_a_stream_counts_all_its_rows():
+    model = KMeans(2, n_init=1, random_state=0).fit(X).partial_fit(X[:1])
+    assert model.summary().splitlines()[0].endswith(f": {len(X) + 1} rows")

@@ -1,9 +1,14 @@
 """Inputs on which other clustering packages have gone wrong.
 
-Thread counts are in test_kernels.py, Ctrl-C in test_threads.py, and a failing build in ci/.
+Thread counts are in test_kernels.py, and Ctrl-C in test_threads.py.
 """
 
+import os
+import shutil
+import subprocess
+import sys
 import tracemalloc
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -180,3 +185,22 @@ def test_histograms_that_differ_only_in_spread(weight_by):
     model = KMeans(2, weight_by=weight_by, random_state=0).fit(table)
     assert metrics.corrected_rand(classes, model.labels_) == 1
     assert model.feature_importances_[0] > 0.7
+
+
+def test_a_core_that_does_not_compile_gives_no_wheel(tmp_path):
+    checkout = Path(__file__).parents[1]
+    if not (checkout / "meson.build").exists():
+        pytest.skip("needs the source")
+    for name in "meson.build", "pyproject.toml", "README.md", "LICENSE":
+        shutil.copy(checkout / name, tmp_path)
+    shutil.copytree(checkout / "symsom", tmp_path / "symsom")
+    (tmp_path / "symsom/_kernels/kernels.pyx").write_text(
+        'cdef extern from "absent.h":\n    pass\n'
+    )
+    command = [sys.executable, "-P", "-c", "import mesonpy; mesonpy.build_wheel('.')"]
+    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    built = subprocess.run(
+        command, cwd=tmp_path, env=os.environ | {"PATH": path}, capture_output=True, text=True
+    )
+    assert built.returncode and "absent.h" in built.stdout
+    assert not list(tmp_path.glob("*.whl"))

@@ -99,7 +99,7 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 som = symsom.SOM((40, 40), n_epochs=1).fit(X[:2000])
 print("started", flush=True)
 try:
-    som.set_params(n_epochs=10**9).fit(X)
+    som.set_params(n_epochs=100_000).fit(X)
 except KeyboardInterrupt:
     print(len(som.labels_))
 """

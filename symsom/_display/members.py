@@ -13,6 +13,8 @@ from .variables import pool_rare
 
 def labels_of(model: Any, X: Any) -> Labels:
     """Return the units of X's rows, or of those that the model was fitted on."""
+    if X is None and not hasattr(model, "labels_"):
+        raise ValueError("this model was saved without its labels: pass X")
     return np.asarray(model.labels_ if X is None else model.predict(X))
 
 

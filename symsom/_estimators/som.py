@@ -16,7 +16,7 @@ from .._training.starts import PCA_ROWS, Plane, fill_gaps, random_rows
 from .._types import Floats
 from ..distances import Distance
 from ..grid import Grid
-from .base import Estimator
+from .base import MOST_REPEATS, Estimator
 from .superclusters import SuperclusterMixin
 
 
@@ -91,8 +91,8 @@ class SOM(SuperclusterMixin, Estimator):
     def _check_parameters(self) -> Distance:
         as_grid(self.grid)
         check_choice("assignment", self.assignment, "auto", "nearest", "neighborhood")
-        check_whole("n_epochs", self.n_epochs)
-        check_whole("n_init", self.n_init)
+        check_whole("n_epochs", self.n_epochs, most=MOST_REPEATS)
+        check_whole("n_init", self.n_init, most=MOST_REPEATS)
         check_whole("cooling", self.cooling, 0)
         if isinstance(self.init, str):
             check_choice("init", self.init, "pca", "random")
@@ -109,6 +109,11 @@ class SOM(SuperclusterMixin, Estimator):
     def _planned_units(self) -> int:
         grid = as_grid(self.grid)
         return 0 if grid.rows is None else grid.size
+
+    def _check_continuation(self) -> None:
+        grid = as_grid(self.grid)
+        if grid.rows is not None and grid != self.grid_:
+            raise ValueError(f"partial_fit continues a fit on {self.grid_}, and not on {grid}")
 
     def _streaming_rule(self, seen: int) -> Hard:
         t_max, t_min = self.radius_ if self.radius is None else self.radius

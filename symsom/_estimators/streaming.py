@@ -43,11 +43,8 @@ class StreamingMixin:
         table, owner = as_table(X), type(self).__name__
         if draft.__sklearn_is_fitted__():
             table = draft._state.encoding.match(table, owner)
-            distance, units = draft._state.objective.distance, draft._planned_units()
-            if units not in (0, draft._state.units):
-                raise ValueError(
-                    f"partial_fit continues a fit of {draft._state.units} units, and not of {units}"
-                )
+            distance = draft._state.objective.distance
+            draft._check_continuation()
         if isinstance(distance, Separable):
             raise ValueError("a Separable distance has no running statistics: use fit")
         with using_threads(draft.n_jobs):

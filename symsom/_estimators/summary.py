@@ -21,11 +21,12 @@ class SummaryMixin:
     def summary(self: Any) -> str:
         """Describe the fit: its size, each variable's importance, and what sets each group apart.
 
-        A map's groups are its `superclusters()`. The rows counted are those of `labels_`.
+        A map's groups are its `superclusters()`. After a stream, the rows are counted by their
+        remembered weights.
         """
         fitted, is_map = self._fitted, hasattr(self, "grid_")
         groups = self.superclusters() if is_map else np.arange(fitted.units)
-        counts = count_rows(np.asarray(self.labels_), fitted.units)
+        counts = fitted_counts(self)
         sizes = np.bincount(groups, counts)
         variables = pd.DataFrame(
             {
@@ -77,6 +78,14 @@ def method(model: Any) -> str:
 
 def count_rows(labels: Labels, units: int) -> Any:
     return np.bincount(labels + 1, minlength=units + 1)[1:]
+
+
+def fitted_counts(model: Any) -> Any:
+    """Count each unit's rows. Where not all their labels are kept, go by the units' weights."""
+    fitted, labels = model._fitted, getattr(model, "labels_", ())
+    if len(labels) >= fitted.stream.seen:
+        return count_rows(np.asarray(labels), fitted.units)
+    return np.rint(fitted.masses / fitted.masses.sum() * fitted.stream.seen).astype(int)
 
 
 def name_of(encoding: Encoding, position: int) -> str:

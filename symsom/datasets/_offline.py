@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 from sklearn.datasets import load_breast_cancer
 from sklearn.utils import Bunch, check_random_state, check_scalar
 
+MOST_CELLS = 10**9
+
 
 def make_intervals(
     n_samples: int = 500,
@@ -28,7 +30,8 @@ def make_intervals(
     Parameters
     ----------
     n_samples, n_variables, n_clusters : int
-        The table's size. Clusters are of equal size, give or take a row, and are shuffled.
+        The table's size, of at most a billion cells. Clusters are of equal size, give or take a
+        row, and are shuffled.
     cluster_std : float, default=1.0
         The standard deviation of the centres within a cluster.
     n_noise_variables : int, default=0
@@ -49,6 +52,8 @@ def make_intervals(
     check_scalar(n_variables, "n_variables", Integral, min_val=1)
     check_scalar(n_clusters, "n_clusters", Integral, min_val=1)
     check_scalar(n_noise_variables, "n_noise_variables", Integral, min_val=0, max_val=n_variables)
+    if max(int(n_samples), int(n_clusters)) * int(n_variables) > MOST_CELLS:
+        raise ValueError(f"n_samples or n_clusters, times n_variables, is over {MOST_CELLS:,}")
     if not (isinstance(cluster_std, Real) and 0 <= cluster_std < np.inf):
         raise ValueError(f"cluster_std must be a finite number >= 0, got {cluster_std!r}")
     rng = np.random.default_rng(check_random_state(random_state).randint(2**31 - 1))

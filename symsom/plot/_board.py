@@ -1,6 +1,7 @@
 """A panel that shows a model's units."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from .._display.colours import BLANK, INK, of_kind
 from .._display.layers import Layer
 from .._display.layout import Layout
 from .._display.members import labels_of
-from .._estimators.summary import count_rows
+from .._estimators.summary import count_rows, fitted_counts
 from . import _page
 from ._page import GREY, LEGEND_LINE, SMALL, TITLE
 
@@ -36,12 +37,17 @@ def key_of_labels(labels: Sequence[str]) -> tuple[float, float]:
 class Board:
     def __init__(self, model: Any, X: Any = None, superclusters: int | None = None) -> None:
         self.layout = Layout.of(model)
-        self.labels = labels_of(model, X)
-        self.counts = count_rows(self.labels, len(self.layout.centres))
+        self._model, self._X = model, X
+        units = len(self.layout.centres)
+        self.counts = fitted_counts(model) if X is None else count_rows(self.labels, units)
         self.groups = None
         if superclusters is not None:
             need_map(model, "superclusters")
             self.groups = model.superclusters(superclusters)
+
+    @cached_property
+    def labels(self) -> Any:
+        return labels_of(self._model, self._X)
 
     def panels(
         self, count: int, key: Sequence[float], side: float, pitch: float, across: int = 1

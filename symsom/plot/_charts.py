@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from .._display.colours import INK, of_kind
-from .._estimators.summary import count_rows, name_of
+from .._estimators.summary import fitted_counts, name_of
 from . import _page
 from ._board import need_map
 from ._page import GREY, SMALL
@@ -50,7 +50,7 @@ def dendrogram(som: Any, k: int | None = None, *, ax: Axes | None = None) -> Axe
     k, leaves = int(groups.max()) + 1, tree.leaves
     hidden = max(leaves - MOST_BRANCHES, 0)  # merges that lie inside the tips
     tips = tree.cut(leaves - hidden)
-    rows = np.bincount(tips, count_rows(np.asarray(som.labels_), len(tips)))
+    rows = np.bincount(tips, fitted_counts(som))
     cell = np.unique(tree.leaf, return_index=True)[1].tolist()  # one under each node
     for first, _ in tree.merges.tolist():
         cell.append(cell[first])

@@ -294,3 +294,4 @@ def test_a_lazy_fit_is_saved_without_its_rows(tmp_path):
     loaded = symsom.load(tmp_path / "m")
     assert not hasattr(loaded, "labels_")
     np.testing.assert_allclose(loaded.predict_proba(X), model.memberships_)
+    assert f"{len(X)} rows" in loaded.summary()
