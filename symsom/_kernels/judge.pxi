@@ -23,6 +23,7 @@ cdef struct Desk:  # one thread's scratch
     int32_t* contenders
     floats* kept  # (units, SEGMENT), to be smoothed
     double* panels
+    const Segment* upcoming  # whose rows are fetched while these are lifted
     char padding[CACHE_LINE]  # keeps the next thread's desk off these cache lines
 
 
@@ -144,19 +145,20 @@ cdef uint64_t screen_segment(
 ) noexcept nogil:
     """Label a segment in float32. Returns a bit for each row that is still in doubt."""
     cdef const Screen* screen = &judge.screen
+    cdef const Units* units = &judge.exact.units
     cdef floats row_doubts[SEGMENT_VECTORS]
     cdef floats margins[SEGMENT_VECTORS]
     cdef Podium podiums[SEGMENT_VECTORS]
     cdef index i, k, v
-    lift(screen, &judge.exact.units, segment.rows, desk.z, row_doubts)
+    lift(screen, units, segment.rows, desk.upcoming.rows, desk.z, row_doubts)
     cdef float doubt = segment_max(row_doubts)
     if not doubt < 1e20:  # float32 may overflow
         return all_units(desk, screen.count)
     if prune:
         if desk.fitted != home:
-            fit_ellipsoid(&desk.ellipsoid, screen, desk.z, doubt)
+            fit_ellipsoid(&desk.ellipsoid, screen, units, desk.z, doubt)
             desk.fitted = home
-        desk.count = survivors(&desk.ellipsoid, screen, desk.z, doubt, desk.candidates)
+        desk.count = survivors(&desk.ellipsoid, screen, units, desk.z, doubt, desk.candidates)
     else:
         all_units(desk, screen.count)
     for k in range(QUAD):

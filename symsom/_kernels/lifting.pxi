@@ -13,8 +13,8 @@ cdef inline void transpose(floats* square) noexcept nogil:
 
 
 cdef inline void lift_columns(
-    const double* const* rows, index c, index left, const double* origin, const double* scales,
-    floats* z,
+    const double* const* rows, const double* const* upcoming, index c, index left,
+    const double* origin, const double* scales, floats* z,
 ) noexcept nogil:
     """FLOATS columns of FLOATS rows, of which `left` columns exist."""
     cdef floats square[FLOATS]
@@ -22,6 +22,11 @@ cdef inline void lift_columns(
     cdef doubles origin_a = d_load(origin + c, left), origin_b = d_load(origin + d, left - DOUBLES)
     cdef doubles scale_a = d_load(scales + c, left), scale_b = d_load(scales + d, left - DOUBLES)
     for i in range(FLOATS):
+        prefetch(upcoming[i] + c + min(left, FLOATS) - 1)
+        if FLOATS > 8:
+            prefetch(upcoming[i] + c + min(left, 8) - 1)
+        if c == 0:
+            prefetch(upcoming[i])
         square[i] = narrow(
             (d_load(rows[i] + c, left) - origin_a) * scale_a,
             (d_load(rows[i] + d, left - DOUBLES) - origin_b) * scale_b,
@@ -32,7 +37,8 @@ cdef inline void lift_columns(
 
 
 cdef void lift(
-    const Screen* screen, const Units* units, const double* const* rows, floats* z, floats* doubts
+    const Screen* screen, const Units* units, const double* const* rows,
+    const double* const* upcoming, floats* z, floats* doubts,
 ) noexcept nogil:
     """A segment's features as (features + FLOATS, SEGMENT), and each row's doubt."""
     cdef index width = units.columns, v, c, k
@@ -42,9 +48,9 @@ cdef void lift(
     for v in range(SEGMENT_VECTORS):
         for c from 0 <= c < width by FLOATS:
             if width - c >= FLOATS:
-                lift_columns(rows + v * FLOATS, c, FLOATS, units.origin, screen.scales, z + v)
+                lift_columns(rows + v * FLOATS, upcoming + v * FLOATS, c, FLOATS, units.origin, screen.scales, z + v)
             else:
-                lift_columns(rows + v * FLOATS, c, width - c, units.origin, screen.scales, z + v)
+                lift_columns(rows + v * FLOATS, upcoming + v * FLOATS, c, width - c, units.origin, screen.scales, z + v)
     if screen.features > screen.flags:
         for k in range(units.groups):
             for v in range(SEGMENT_VECTORS):
