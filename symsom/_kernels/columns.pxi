@@ -72,23 +72,26 @@ def inspect(const double[:, ::1] values, const double[::1] is_upper, int threads
 
 
 cdef void measure(const Rows* rows, index start, index stop, double* out) noexcept nogil:
-    cdef index i, c, width = rows.columns, stride = pieces(width, DOUBLES)
+    cdef index first, i, c, width = rows.columns, stride = pieces(width, DOUBLES)
     cdef doubles* low = <doubles*>out
     cdef doubles* high = low + stride
     cdef doubles* total = high + stride
     cdef doubles* mass = total + stride
-    cdef doubles x, weight
+    cdef doubles x, weight, least, most, added, seen
     for c in range(stride):
         low[c], high[c], total[c], mass[c] = d_all(INFINITY), d_all(-INFINITY), d_all(0), d_all(0)
-    for i in range(start, stop):
-        if weight_at(rows, i) > 0:
-            weight = d_all(weight_at(rows, i))
-            for c in range(stride):
-                x = d_load(row_at(rows, i) + c * DOUBLES, width - c * DOUBLES)
-                low[c] = d_min(x, low[c])
-                high[c] = d_max(x, high[c])
-                total[c] += d_if_nan(x, d_all(0), weight * x)
-                mass[c] += d_if_nan(x, d_all(0), weight)
+    for first from start <= first < stop by 8:  # a few rows at a time, in registers
+        for c in range(stride):
+            least, most, added, seen = low[c], high[c], total[c], mass[c]
+            for i in range(first, min(first + 8, stop)):
+                if weight_at(rows, i) > 0:
+                    weight = d_all(weight_at(rows, i))
+                    x = d_load(row_at(rows, i) + c * DOUBLES, width - c * DOUBLES)
+                    prefetch(row_at(rows, min(i + 16, stop - 1)) + c * DOUBLES)
+                    least, most = d_min(x, least), d_max(x, most)
+                    added += d_if_nan(x, d_all(0), weight * x)
+                    seen += d_if_nan(x, d_all(0), weight)
+            low[c], high[c], total[c], mass[c] = least, most, added, seen
 
 
 def extent(const double[:, ::1] values, const double[::1] weights, int threads):
