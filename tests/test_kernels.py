@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 import transcription as plain
 from hypothesis import given
@@ -72,6 +73,18 @@ def test_pruning_changes_no_bit(kind, distance, scope, monkeypatch):
     assert_identical(pruned, unpruned)
 
 
+@pytest.mark.parametrize("distance", ["euclidean", "cityblock"])
+@pytest.mark.parametrize("spread", [1e-4, 1e-2, 1])
+def test_pruning_is_exact_where_gains_differ_widely(distance, spread):
+    rng, n = np.random.default_rng(0), 6000
+    cluster = rng.integers(0, 15, n)
+    widths = spread * 10 ** rng.uniform(-2, 0, (15, 3))
+    table = pd.DataFrame(rng.normal(rng.normal(0, 3, (15, 3))[cluster], widths[cluster]))
+    table[3] = pd.Categorical((cluster + (rng.random(n) < 0.05)) % 4)
+    som = SOM((8, 8), distance=distance, scope="local", reg=0, assignment="nearest", n_epochs=9)
+    assert_array_equal(som.fit(table).labels_, som.transform(table).argmin(axis=1))
+
+
 def test_pruning_is_exact_whatever_the_last_labels():
     X = intervals(5000, 3, clusters=12)
     som = SOM((9, 9), assignment="nearest", scope="local").fit(X)
@@ -91,6 +104,7 @@ def test_pruning_is_exact_whatever_the_last_labels():
         KMeans(5, n_init=3, distance="mahalanobis", max_iter=5),
         KMeans(5, n_init=2, distance="kl", max_iter=3),
         FuzzyCMeans(5, n_init=2, max_iter=5),
+        FuzzyCMeans(5, n_init=1, max_iter=3, distance="cityblock"),
     ],
     ids=repr,
 )

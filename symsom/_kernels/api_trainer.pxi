@@ -153,7 +153,7 @@ cdef void sum_labelled(
             for r in range(m):
                 shares[r] = shares[m + r] * weight_at(rows, i)
             one.values = row_at(rows, i)
-            sum_column(&step.exact, &one, shares, c, slope, <doubles*>sums)
+            sum_column(&step.exact, &one, shares, 0, c, slope, <doubles*>sums)
 
 
 cdef bint settle_sums(const Pass* step, index c) noexcept nogil:

@@ -16,7 +16,8 @@ cdef inline void lift_columns(
     const double* const* rows, const double* const* upcoming, index c, index left,
     const double* origin, const double* scales, floats* z,
 ) noexcept nogil:
-    """FLOATS columns of FLOATS rows, of which `left` columns exist."""
+    """FLOATS columns of FLOATS rows, of which `left` columns exist. Meanwhile fetch as much of
+    the upcoming rows, which lie anywhere."""
     cdef floats square[FLOATS]
     cdef index d = c + DOUBLES, i
     cdef doubles origin_a = d_load(origin + c, left), origin_b = d_load(origin + d, left - DOUBLES)
@@ -44,13 +45,16 @@ cdef void lift(
     cdef index width = units.columns, v, c, k
     cdef floats zero = f_all(0), x
     cdef floats* column
+    cdef const double* const* now
+    cdef const double* const* then
     cdef floats total[SEGMENT_VECTORS]
     for v in range(SEGMENT_VECTORS):
+        now, then = rows + v * FLOATS, upcoming + v * FLOATS
         for c from 0 <= c < width by FLOATS:
             if width - c >= FLOATS:
-                lift_columns(rows + v * FLOATS, upcoming + v * FLOATS, c, FLOATS, units.origin, screen.scales, z + v)
+                lift_columns(now, then, c, FLOATS, units.origin, screen.scales, z + v)
             else:
-                lift_columns(rows + v * FLOATS, upcoming + v * FLOATS, c, width - c, units.origin, screen.scales, z + v)
+                lift_columns(now, then, c, width - c, units.origin, screen.scales, z + v)
     if screen.features > screen.flags:
         for k in range(units.groups):
             for v in range(SEGMENT_VECTORS):

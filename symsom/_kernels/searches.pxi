@@ -2,28 +2,33 @@
 # row i gives unit r the weight shares[i, r]. A thread owns whole columns, so sums keep one order.
 
 cdef void sum_column(
-    const Exact* exact, const Rows* rows, const double* shares, index c, bint slope, doubles* out
+    const Exact* exact, const Rows* rows, const double* shares, index start, index c, bint slope,
+    doubles* out,
 ) noexcept nogil:
-    cdef index m = exact.units.count, i, block
-    cdef doubles share, term, error, zero = d_all(0)
-    cdef double x, log_x = 0
-    for i in range(rows.count):
-        x = row_at(rows, i)[c]
-        if isnan(x):
-            continue
-        if exact.units.loss == KULLBACK_LEIBLER:
-            log_x = d_least(safe_log(d_all(x)))
-        for block in range(exact.blocks):
-            share = d_load(shares + i * m + block * DOUBLES, m - block * DOUBLES)
-            if not d_less(zero, share):
+    """Add a segment of rows."""
+    cdef index m = exact.units.count, size = min(<index>SEGMENT, rows.count - start), i, block
+    cdef doubles share, term, error, total, zero = d_all(0)
+    cdef double values[SEGMENT]
+    cdef double logs[SEGMENT]
+    for i in range(size):
+        values[i] = logs[i] = row_at(rows, start + i)[c]
+    if exact.units.loss == KULLBACK_LEIBLER:
+        for i from 0 <= i < size by DOUBLES:
+            d_store(logs + i, safe_log(d_load(values + i, size - i)), DOUBLES)
+    for block in range(exact.blocks):
+        total = zero
+        for i in range(size):
+            share = d_load(shares + (start + i) * m + block * DOUBLES, m - block * DOUBLES)
+            if isnan(values[i]) or not d_less(zero, share):
                 continue
             if slope:
-                error = exact.centres[block * rows.columns + c] - x
+                error = exact.centres[block * rows.columns + c] - values[i]
                 term = d_power(d_abs(error), exact.units.exponent - 1)
                 term = d_if_less(error, zero, -term, term)
             else:
-                term = own_loss(exact, block, c, x, log_x)
-            out[block] += share * term
+                term = own_loss(exact, block, c, values[i], logs[i])
+            total += share * term
+        out[block] += total
 
 
 def loss_sums(
@@ -37,15 +42,52 @@ def loss_sums(
     cdef double[:, ::1] out = result
     cdef Arena arena = Arena(NULL, False)
     cdef Exact exact = new_exact(&arena, units)
-    cdef index c
+    cdef index part, start, c
     if not arena.failed:
         fill_exact(&exact)
         threads = team(threads, units.own, <double>rows.count * units.count * units.own)
-        for c in prange(units.own, nogil=True, num_threads=threads, schedule="static"):
-            sum_column(&exact, &rows, &shares[0, 0], c, slope, <doubles*>&out[c, 0])
+        for part in prange(threads, nogil=True, num_threads=threads, schedule="static"):
+            for start from 0 <= start < rows.count by SEGMENT:
+                for c in range(units.own * part // threads, units.own * (part + 1) // threads):
+                    sum_column(&exact, &rows, &shares[0, 0], start, c, slope, <doubles*>&out[c, 0])
     if not release(&arena):
         raise MemoryError
     return result[:, :units.count].T
+
+
+cdef void climb_shares(
+    const int32_t* order, const double* values, index count, const double* shares, index m,
+    index first, const double* masses, double* out,
+) noexcept nogil:
+    """The lower medians of a sorted column, for the block of units from `first`."""
+    cdef doubles below = d_all(0), wanted = d_load(masses + first, m - first) * HALF
+    cdef doubles found = d_all(0)
+    cdef index k
+    for k in range(count):
+        if not d_less(below, wanted):
+            break
+        found = d_if_less(below, wanted, d_all(values[k]), found)
+        prefetch(shares + order[min(k + 32, count - 1)] * m + first)
+        below += d_load(shares + order[k] * m + first, m - first)
+    d_store(out + first, found, m - first)
+
+
+def shared_medians(ranking, const double[:, ::1] shares, const double[:, ::1] masses, int threads):
+    """Each unit's median of each sorted column, given the (columns, units) sums of the shares."""
+    cdef const int32_t[:, ::1] order = ranking.order
+    cdef const double[:, ::1] values = ranking.values
+    cdef const index[::1] counts = ranking.counts
+    cdef index own = order.shape[0], m = shares.shape[1], c, first
+    result = np.empty((own, m))
+    cdef double[:, ::1] out = result
+    threads = team(threads, own, <double>shares.shape[0] * m * own)
+    for c in prange(own, nogil=True, num_threads=threads, schedule="static"):
+        for first from 0 <= first < m by DOUBLES:
+            climb_shares(
+                &order[c, 0], &values[c, 0], counts[c], &shares[0, 0], m, first, &masses[c, 0],
+                &out[c, 0],
+            )
+    return result.T
 
 
 cdef void bucket_column(

@@ -12,21 +12,25 @@ from numpy.typing import NDArray
 from .._kernels import kernels, threads
 from .._training.membership import Hard
 from .._training.partition import Partition
-from .._training.rows import DENSE_VALUES, Rows
+from .._training.rows import DENSE_VALUES, Block, Rows
 from .._types import Floats, Labels
 from .searched import SummedLoss
 
 BUCKETS = 32
+MOST_SHARES = 2**25  # rows x units of fuzzy memberships that are held at once
 
 
 class Absolute(SummedLoss):
-    """Labelled rows in memory are sorted once. Any others are narrowed down, pass by pass."""
+    """Rows in memory are sorted once. Any others are narrowed down, pass by pass."""
 
     def locate(self, partition: Partition, means: Floats, previous: Floats) -> Floats:
         if _can_sort(partition):
             partition.memo["medians"] = partition.membership, *_climb(partition, None)
             return partition.memo["medians"][1]
-        return np.array([_narrow(partition, run) for run in range(len(means))])
+        rows = partition.rows
+        held = rows.resident is not None and rows.count * means.shape[1] <= MOST_SHARES
+        find = _climb_shares if held else _narrow
+        return np.array([find(partition, run) for run in range(len(means))])
 
     def own_losses(self, partition: Partition, prototypes: Floats) -> Floats:
         if not _can_sort(partition):
@@ -76,14 +80,27 @@ class Ranking(NamedTuple):
 _sorted: WeakKeyDictionary[Rows, tuple[Ranking, list[Any]]] = WeakKeyDictionary()
 
 
+def _sort(partition: Partition) -> tuple[Block, Ranking, list[Any]]:
+    rows = partition.rows
+    assert rows.resident is not None
+    if rows not in _sorted:
+        _sorted[rows] = Ranking.of(rows.resident.values[:, : partition.costs.space.own]), []
+    return rows.resident, *_sorted[rows]
+
+
+def _climb_shares(partition: Partition, run: int) -> Floats:
+    """Return the medians under fuzzy memberships, which are all held at once."""
+    (block, ranking, _), costs = _sort(partition), partition.costs
+    shares = partition.membership.shares(costs, block, run)
+    masses = partition.moments[run, :, 2 * len(costs.space.group) :][:, : costs.space.own]
+    masses = np.broadcast_to(masses, (costs.units, costs.space.own)).T.copy()
+    return kernels.shared_medians(ranking, shares, masses, threads())
+
+
 def _ladders(partition: Partition) -> list[Any]:
     """Return each run's ladder, with this partition's labels."""
-    rows, space, m = partition.rows, partition.costs.space, partition.costs.units
-    block = rows.resident
-    assert block is not None
-    if rows not in _sorted:
-        _sorted[rows] = Ranking.of(block.values[:, : space.own]), []
-    ranking, ladders = _sorted[rows]
+    space, m = partition.costs.space, partition.costs.units
+    block, ranking, ladders = _sort(partition)
     if "relabelled" not in partition.memo:
         if len(ladders) != len(block.labels) or ladders[0].m != m:
             table = block.values, block.weights, space.origin
