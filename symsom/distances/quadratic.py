@@ -34,6 +34,20 @@ class Pairs(NamedTuple):
     def products(self, z: Floats) -> Floats:
         return z[..., self.first] * z[..., self.second]
 
+    def forms(self, z: Floats, couplings: Floats) -> Floats:
+        """Return each row's sum of coupling x product, for each row of `couplings`."""
+        if len(couplings) > 1:
+            return self.products(z) @ couplings.T
+        matrix = np.zeros((z.shape[1],) * 2)
+        matrix[self.first, self.second] = couplings[0]
+        return np.einsum("ic,ic->i", z @ matrix, z)[:, None]
+
+    def sums(self, z: Floats, shares: Floats) -> Floats:
+        """Return the products' sums, weighted by each column of `shares`."""
+        if shares.shape[1] > 1:
+            return shares.T @ self.products(z)
+        return ((z * shares).T @ z)[None, self.first, self.second]
+
 
 def _scaled(values: Floats, space: Space) -> Floats:
     return (values - space.origin) * np.sqrt(space.gains)
@@ -56,12 +70,16 @@ class CoupledCosts(CostTable):
     def __call__(self, block: Block, run: int = 0) -> Floats:
         slopes, constants = self._expansion
         z = _scaled(block.values, self.space)
+        dense = super().__call__(block, run)
         with serial_blas():
-            coupled = self.pairs.products(z) @ self.couplings[run].T - z @ slopes[run].T
-        return np.maximum(super().__call__(block, run) + coupled + constants[run], 0)
+            dense += self.pairs.forms(z, self.couplings[run])
+            dense -= z @ slopes[run].T
+        dense += constants[run]
+        return np.maximum(dense, 0, out=dense)
 
     def slab_width(self) -> int:
-        return max(super().slab_width(), len(self.pairs.first))
+        local = self.couplings.shape[1] > 1
+        return max(super().slab_width(), len(self.pairs.first if local else self.space.group))
 
 
 class Quadratic(Objective):
@@ -134,7 +152,7 @@ def _product_sums(
 ) -> Floats:
     with serial_blas():
         shares = shares if local else shares.sum(axis=1, keepdims=True)
-        return shares.T @ pairs.products(_scaled(values, space))
+        return pairs.sums(_scaled(values, space), shares)
 
 
 class QuadraticDistance(Distance):
