@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from .._kernels import kernels, threads
-from .._types import Floats, Labels, Mask, Table
+from .._types import Cells, Floats, Labels, Mask, Table
 from ..table import HistogramDtype, ModalDtype
 from ..table._cells import cell_error
 from .histograms import Quantiles
@@ -54,9 +54,8 @@ class Encoding:
             repeated = sample.columns[sample.columns.duplicated()][0]
             raise ValueError(f"several variables are named {repeated!r}: rename them")
         histograms = sum(isinstance(dtype, HistogramDtype) for dtype in sample.dtypes)
-        variables = (
-            _learn(name, column, coding, n_rows, histograms) for name, column in sample.items()
-        )
+        columns = zip(sample.columns, sample._iter_column_arrays(), strict=True)
+        variables = (_learn(name, cells, coding, n_rows, histograms) for name, cells in columns)
         return cls(tuple(variables), coding, named=True)
 
     @cached_property
@@ -167,12 +166,11 @@ class Encoding:
 
     def _encode_frame(self, frame: pd.DataFrame) -> Floats:
         columns: list[Floats] = [np.empty(0)] * self.width
-        for variable, span, (_, cells) in zip(
-            self.variables, self.layout.spans, frame.items(), strict=True
-        ):
+        arrays = frame._iter_column_arrays()  # a Series for each would cost a few rows far more
+        for variable, span, cells in zip(self.variables, self.layout.spans, arrays, strict=True):
             if variable.accepts(cells):
                 columns[span] = map(np.ascontiguousarray, variable.encode(cells, self.coding))
-            elif cells.isna().all():  # a column of nothing has no type to speak of
+            elif pd.isna(cells).all():  # a column of nothing has no type to speak of
                 columns[span] = [np.full(len(frame), np.nan)] * (span.stop - span.start)
             else:
                 raise ValueError(
@@ -190,12 +188,10 @@ class Encoding:
         return np.stack(interval_bounds(values[:, ::2], values[:, 1::2], self.coding), axis=2)
 
 
-def _learn(
-    name: Hashable, column: pd.Series, coding: Coding, n_rows: int, histograms: int
-) -> Variable:
+def _learn(name: Hashable, column: Cells, coding: Coding, n_rows: int, histograms: int) -> Variable:
     dtype = column.dtype
     if isinstance(dtype, HistogramDtype):
-        return Quantiles.learn(name, column.array, coding, n_rows, histograms)
+        return Quantiles.learn(name, column, coding, n_rows, histograms)
     if isinstance(dtype, ModalDtype | pd.CategoricalDtype):
         if len(dtype.categories) > MOST_CATEGORIES:
             raise ValueError(

@@ -11,10 +11,9 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
 
 from .._kernels import kernels, threads
-from .._types import Floats
+from .._types import Cells, Floats
 from ..table import HistogramArray, HistogramDtype
 from .variables import Coding, Loss, Variable
 
@@ -65,11 +64,11 @@ class Quantiles(Variable):
         factors = np.repeat(self.masses / 2, 2)
         return np.append(1.0, factors) if coding.split else factors
 
-    def accepts(self, column: pd.Series) -> bool:
+    def accepts(self, column: Cells) -> bool:
         return isinstance(column.dtype, HistogramDtype)
 
-    def encode(self, column: pd.Series, coding: Coding) -> list[Floats]:
-        centres, radii = kernels.slice_histograms(column.array, np.array(self.levels), threads())
+    def encode(self, column: Cells, coding: Coding) -> list[Floats]:
+        centres, radii = kernels.slice_histograms(column, np.array(self.levels), threads())
         location = []
         if coding.split:
             location = [sum(mass * row for mass, row in zip(self.masses, centres, strict=True))]

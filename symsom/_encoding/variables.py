@@ -8,7 +8,7 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 import pandas as pd
 
-from .._types import Floats
+from .._types import Cells, Floats
 from ..table import ModalArray, ModalDtype
 
 
@@ -47,10 +47,10 @@ class Variable:
         """Say whether the distance's loss applies. If not, the loss is squared."""
         return True
 
-    def accepts(self, column: pd.Series) -> bool:
+    def accepts(self, column: Cells) -> bool:
         raise NotImplementedError
 
-    def encode(self, column: pd.Series, coding: Coding) -> list[Floats]:
+    def encode(self, column: Cells, coding: Coding) -> list[Floats]:
         raise NotImplementedError
 
     def decode(self, columns: Floats, coding: Coding) -> Any:
@@ -58,7 +58,7 @@ class Variable:
         raise NotImplementedError
 
 
-def holds_numbers(column: pd.Series) -> bool:
+def holds_numbers(column: Cells) -> bool:
     if column.dtype == object:
         kind = pd.api.types.infer_dtype(column)
         return kind in ("integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty")
@@ -72,11 +72,13 @@ class Number(Variable):
     def factors(self, coding: Coding) -> Floats:
         return np.ones(1)
 
-    def accepts(self, column: pd.Series) -> bool:
+    def accepts(self, column: Cells) -> bool:
         return holds_numbers(column)
 
-    def encode(self, column: pd.Series, coding: Coding) -> list[Floats]:
-        return [column.to_numpy(np.float64, na_value=np.nan)]
+    def encode(self, column: Cells, coding: Coding) -> list[Floats]:
+        if column.dtype == np.float64:
+            return [column]
+        return [pd.Series(column, copy=False).to_numpy(np.float64, na_value=np.nan)]
 
     def decode(self, columns: Floats, coding: Coding) -> Floats:
         return columns[:, 0]
@@ -99,11 +101,11 @@ class Interval(Variable):
     def factors(self, coding: Coding) -> Floats:
         return np.array(coding.factors) if coding.centred else np.ones(2)
 
-    def accepts(self, column: pd.Series) -> bool:
+    def accepts(self, column: Cells) -> bool:
         return isinstance(column.dtype, pd.IntervalDtype) and column.dtype.subtype.kind == "f"
 
-    def encode(self, column: pd.Series, coding: Coding) -> list[Floats]:
-        return code_interval(np.asarray(column.array.left), np.asarray(column.array.right), coding)
+    def encode(self, column: Cells, coding: Coding) -> list[Floats]:
+        return code_interval(column._left, column._right, coding)
 
     def decode(self, columns: Floats, coding: Coding) -> Any:
         bounds = interval_bounds(columns[:, 0], columns[:, 1], coding)
@@ -124,7 +126,7 @@ class Shares(Variable):
         # Only means of shares still sum to 1.
         return coding.loss == Loss.KULLBACK_LEIBLER
 
-    def accepts(self, column: pd.Series) -> bool:
+    def accepts(self, column: Cells) -> bool:
         return isinstance(column.dtype, ModalDtype)
 
     def positions(self, categories: Any) -> Any:
@@ -133,12 +135,11 @@ class Shares(Variable):
             pd.Index(categories, dtype=object, tupleize_cols=False)
         )
 
-    def encode(self, column: pd.Series, coding: Coding) -> list[Floats]:
-        cells = column.array
-        columns = np.zeros((len(self.categories) + 1, len(cells)))
-        for position, shares in zip(self.positions(cells.categories), cells.shares.T, strict=True):
-            columns[position] += shares
-        columns[:, cells.isna()] = np.nan
+    def encode(self, column: Cells, coding: Coding) -> list[Floats]:
+        columns = np.zeros((len(self.categories) + 1, len(column)))
+        for place, shares in zip(self.positions(column.categories), column.shares.T, strict=True):
+            columns[place] += shares
+        columns[:, column.isna()] = np.nan
         return list(columns)
 
     def decode(self, columns: Floats, coding: Coding) -> Any:
@@ -159,14 +160,14 @@ class Category(Shares):
     def takes_loss(self, coding: Coding) -> bool:
         return False
 
-    def accepts(self, column: pd.Series) -> bool:
+    def accepts(self, column: Cells) -> bool:
         # New rows read from a file hold their categories as text or numbers.
         dtype = column.dtype
         return isinstance(dtype, pd.CategoricalDtype | pd.StringDtype | np.dtype) or (
             holds_numbers(column)
         )
 
-    def encode(self, column: pd.Series, coding: Coding) -> list[Floats]:
+    def encode(self, column: Cells, coding: Coding) -> list[Floats]:
         cells = pd.Categorical(column)
         present = np.flatnonzero(cells.codes >= 0)
         columns = np.zeros((len(self.categories) + 1, len(cells)))

@@ -77,7 +77,9 @@ def conversions(
     texts = [
         position
         for position, dtype in enumerate(dtypes)
-        if dtype.kind in "OU" and pd.api.types.is_string_dtype(dtype)
+        if dtype.kind in "OU"
+        and not isinstance(dtype, pd.IntervalDtype)
+        and pd.api.types.is_string_dtype(dtype)
     ]
     samples = {position: sample(columns[position], len(texts)) for position in texts}
     eligible = tuple(

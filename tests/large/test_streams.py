@@ -205,7 +205,7 @@ def test_a_bad_call_changes_nothing(start):
         model.partial_fit(bad)
     assert model.prototypes_ is before
     assert model.n_samples_seen_ == start
-    with pytest.raises(ValueError, match="continues a fit on Grid.rows=2"):
+    with pytest.raises(ValueError, match=r"continues a fit on Grid\(rows=2"):
         model.set_params(grid=(3, 3)).partial_fit(X)
     with pytest.raises(ValueError, match="no running statistics"):
         make(SOM, distance=Separable(np.hypot)).partial_fit(X)
