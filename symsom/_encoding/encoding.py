@@ -204,10 +204,11 @@ def _learn(name: Hashable, column: Cells, coding: Coding, n_rows: int, histogram
     for variable in Interval(name), Number(name):
         if variable.accepts(column):
             return variable
-    holds = "text" if pd.api.types.is_string_dtype(dtype) else f"{dtype} values"
+    is_text = pd.api.types.is_string_dtype(dtype)
+    holds = "text" if is_text else f"{dtype} values"
     raise ValueError(
         f"variable {name!r} holds {holds}: drop it, or make it a category with "
-        f"X.astype({{{name!r}: 'category'}})"
+        f"X.astype({{{name!r}: 'category'}})" + ". Write an interval as [1, 2]" * is_text
     )
 
 

@@ -56,6 +56,8 @@ def as_symbolic(
     check_decimal(decimal)
     # A Series for each column would cost a wide table far more than its checks.
     names, columns = frame.columns.tolist(), list(frame._iter_column_arrays())
+    if isinstance(frame.columns, pd.MultiIndex):  # as groupby(...).agg(["min", "max"]) makes
+        names = ["_".join(filter(None, map(str, levels))) for levels in names]
     changed = conversions(names, columns, frame.index, decimal, copy=True)
     if not changed:
         return frame

@@ -171,3 +171,10 @@ def test_quick_and_general_parsers_agree_on_any_text(text, first):
         except ValueError:
             outcomes.append(None)
     assert len(set(outcomes)) == 1
+
+
+def test_the_two_level_names_of_a_groupby_are_paired():
+    sales = pd.DataFrame({"shop": list("aabb"), "price": [1, 3, 2, 7]})
+    table = as_symbolic(sales.groupby("shop").agg(["min", "max", "mean"]).reset_index())
+    assert table.columns.tolist() == ["shop", "price", "price_mean"]
+    assert table["price"].map(str).tolist() == ["[1.0, 3.0]", "[2.0, 7.0]"]
