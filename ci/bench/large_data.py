@@ -1,4 +1,4 @@
-"""Time fits on memory maps, Dask workers and streams: python ci/bench/large_data.py --help."""
+"""Time fits on memory maps, Dask workers and streams: ci/bench/run large_data --help."""
 
 import argparse
 import shutil
@@ -130,7 +130,7 @@ if __name__ == "__main__":
     benchmarks = {function.__name__: function for function in (memory, scaling, cluster, stream)}
     listed = " ".join(f"{name}: {function.__doc__}" for name, function in benchmarks.items())
     parser = argparse.ArgumentParser(description="A 10 x 10 map of 12 intervals.")
-    parser.add_argument("benchmark", choices=benchmarks, help=listed)
+    parser.add_argument("benchmark", nargs="?", choices=benchmarks, help=listed)
     parser.add_argument("--rows", type=int)
     parser.add_argument("--epochs", type=int, default=30)
     parser.add_argument("--partitions", type=int, default=8)
@@ -138,4 +138,6 @@ if __name__ == "__main__":
     parser.add_argument("--folder", default=".", help="where a memory map's file is made")
     parser.add_argument("--table", help="a file to stream, in place of generated rows")
     options = parser.parse_args()
-    benchmarks[options.benchmark](options)
+    for name in [options.benchmark] if options.benchmark else benchmarks:
+        print(f"\n### {name}\n\n{benchmarks[name].__doc__}\n")
+        benchmarks[name](options)

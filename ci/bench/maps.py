@@ -84,6 +84,8 @@ def sizes():
     for name, case in cases.items():
         with multiprocessing.get_context("spawn").Pool(1) as fresh:
             seconds, extra, whole = fresh.apply(footprint, case)
+            fresh.close()
+            fresh.join()
         row(name, ms(seconds), f"{case[0] * case[1] * 16e-6:.0f}", f"{extra:.0f}", f"{whole:.0f}")
     seconds = race({"": fitter(histograms(60, 168), (3, 3))})[""]
     row("60 x 168 histograms on 3 x 3, 30 epochs", ms(seconds), "", "", "")

@@ -185,8 +185,11 @@ def methods(n):
     distances = "scikit-learn's transform", partial(peer.transform, flat)
     yield "predict", partial(model.predict, X), nearest
     yield "predict, DataFrame", partial(named.predict, table), nearest
+    bounds = pd.DataFrame(flat[:1000]).add_prefix("x")
+    framed = sklearn.cluster.KMeans(100, n_init=1, max_iter=1, random_state=0).fit(bounds)
+    one_framed = "scikit-learn's, one row of a DataFrame", partial(framed.predict, bounds[:1])
     yield "predict one row", partial(model.predict, X[:1]), one
-    yield "predict one row, DataFrame", partial(named.predict, table[:1]), one
+    yield "predict one row, DataFrame", partial(named.predict, table[:1]), one_framed
     yield "transform", partial(model.transform, X), distances
     yield "score", partial(model.score, X), nearest
     yield "impute", partial(model.impute, with_gaps(X)), nearest
