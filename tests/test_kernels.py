@@ -14,6 +14,7 @@ from samples import intervals
 from symsom import SOM, FuzzyCMeans, Grid, KMeans
 from symsom._estimators import som as som_module
 from symsom._kernels import kernels
+from symsom._training import tracking
 from symsom._training.membership import Hard
 from symsom._training.rows import Block
 
@@ -71,6 +72,33 @@ def test_pruning_changes_no_bit(kind, distance, scope, monkeypatch):
     unpruned = SOM(**options).fit(X)
     assert not unpruned._fitted.membership.prune
     assert_identical(pruned, unpruned)
+
+
+@pytest.mark.parametrize("kind", KINDS[:-1])
+@pytest.mark.parametrize("weighting", [None, "product", "sum"])
+def test_skipping_rows_changes_no_bit(kind, weighting, monkeypatch):
+    X = awkward(np.random.default_rng(0), kind, tracking.MANY_ROWS, 3)
+    options = {"n_init": 2, "max_iter": 15, "tol": 0, "reg": 0, "weighting": weighting}
+    skipping = KMeans(11, random_state=0, **options).fit(X)
+    assert_array_equal(skipping.labels_, skipping.transform(X).argmin(axis=1))
+    calls = []
+    unbounded = np.full(11, np.inf), 1.0, 1.0
+    monkeypatch.setattr(tracking, "_drift", lambda *_: calls.append(1) or unbounded)
+    assert_identical(skipping, KMeans(11, random_state=0, **options).fit(X))
+    assert calls
+
+
+@pytest.mark.parametrize("weighting", [None, "product"])
+def test_amended_moments_give_the_fit_of_fresh_ones(weighting, monkeypatch):
+    X = intervals(tracking.MANY_ROWS, 3, clusters=5)
+    start = np.concatenate([X[:8], X[:1] + 1000])  # the last is empty at first
+    options = {"init": start, "max_iter": 25, "tol": 0, "weighting": weighting}
+    amended = KMeans(9, **options).fit(X)
+    monkeypatch.setattr(tracking, "MANY_ROWS", np.inf)
+    fresh = KMeans(9, **options).fit(X)
+    assert_array_equal(amended.labels_, fresh.labels_)
+    for name in "prototypes_", "weights_", "history_":
+        assert_allclose(getattr(amended, name), getattr(fresh, name), rtol=1e-11)
 
 
 @pytest.mark.parametrize("distance", ["euclidean", "cityblock"])

@@ -142,7 +142,7 @@ cdef void label_batch(
 ) noexcept nogil:
     cdef Desk desk = new_desk(arena, judge)
     if not arena.failed:
-        label_chunk(judge, &desk, rows, NULL, 0, rows.count, labels, NULL)
+        label_chunk(judge, &desk, rows, NULL, 0, rows.count, labels, NULL, NULL)
 
 
 cdef int serve_batch(

@@ -4,10 +4,10 @@
 
 cdef void label_chunk(
     const Judge* judge, Desk* desk, const Rows* rows, const int32_t* order, index start,
-    index stop, int32_t* labels, Tally* shared_tally,
+    index stop, int32_t* labels, Tally* shared_tally, Bounds* bounds,
 ) noexcept nogil:
-    """Label rows start..stop of `order`, or of the table if that is NULL. Tally them too,
-    unless the tally is NULL."""
+    """Label rows start..stop of `order`, or of the table if that is NULL. Also tally them,
+    and note their bounds, unless those are NULL."""
     cdef Tally tally = Tally(NULL, 0, NULL)  # a copy, on a cache line that no other thread has
     if shared_tally != NULL:
         tally = shared_tally[0]
@@ -31,6 +31,8 @@ cdef void label_chunk(
             desk.fitted = -1
         for i in range(segment.size):
             labels[at + i if order == NULL else order[at + i]] = winners[i]
+        for i in range(0 if bounds == NULL else segment.size):
+            bounds[order[at + i]] = bounds_of(judge, desk, i)
         if shared_tally != NULL:
             tally_segment(&tally, rows[0], segment, winners, first >= 0, judge.exact.units.origin)
 
@@ -104,7 +106,7 @@ cdef bint assign_rows(
         label_chunk(
             &judges[run], &desks[omp_get_thread_num()], rows, order + run * n if grouped else NULL,
             n * k // chunks, n * (k + 1) // chunks, labels + run * label_stride,
-            &tallies[task] if moments != NULL else NULL,
+            &tallies[task] if moments != NULL else NULL, NULL,
         )
     if moments != NULL:
         for task in prange(runs * m, num_threads=threads, schedule="static"):

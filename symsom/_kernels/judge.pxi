@@ -17,9 +17,10 @@ cdef struct Desk:  # one thread's scratch
     index count  # of candidates
     Ellipsoid ellipsoid
     int32_t fitted  # the last label of the rows that it was fitted to, or -1
-    bint ranked  # whether the next two are set
+    bint ranked  # whether the next three are set
     floats* heats  # (heats, SEGMENT)
     floats bars[SEGMENT_VECTORS]  # a unit that costs a row more than this has lost
+    floats floors[SEGMENT_VECTORS]  # every unit but the best costs a row at least this
     int32_t* contenders
     floats* kept  # (units, SEGMENT), to be smoothed
     double* panels
@@ -172,6 +173,7 @@ cdef uint64_t screen_segment(
     cdef uint64_t settled = 0, near
     for v in range(SEGMENT_VECTORS):
         desk.bars[v] = podiums[v].best + row_doubts[v] * f_all(2 * judge.mass)
+        desk.floors[v] = podiums[v].second - row_doubts[v] * f_all(2)
         margins[v] = podiums[v].second - desk.bars[v]
         settled |= <uint64_t>f_less(f_all(2 * judge.most_doubt), margins[v]) << v * FLOATS
         for i in range(FLOATS):
@@ -184,6 +186,22 @@ cdef uint64_t screen_segment(
         (<float*>desk.bars)[i] += 2 * judge.doubts[winners[i]]
     desk.ranked = True
     return ~settled
+
+
+cdef struct Bounds:  # on a row's sqrt(D)
+    double own  # from above, to its unit
+    double others  # from below
+
+
+cdef inline Bounds bounds_of(const Judge* judge, const Desk* desk, index i) noexcept nogil:
+    """For the last segment's i-th row, if all units have the same gains and none was pruned."""
+    if not desk.ranked:
+        return Bounds(INFINITY, 0)
+    # The ranking left the row's square out. Its error is within the second of the row's doubts.
+    cdef double square = (<float*>desk.z)[judge.screen.squares * SEGMENT + i]
+    cdef double own = (<float*>desk.bars)[i] + 2.0 * judge.most_doubt + square
+    cdef double others = max((<float*>desk.floors)[i] + square, 0)
+    return Bounds(sqrt(own / judge.screen.unit), sqrt(others / judge.screen.unit))
 
 
 cdef index contenders(Desk* desk, const int32_t* rows, index size) noexcept nogil:

@@ -57,6 +57,17 @@ def assign_fuzzy(
     labels: _Labels,
     threads: int,
 ) -> _Floats: ...
+def reassign(
+    table: Any,
+    run: int,
+    values: _Floats,
+    labels: NDArray[np.int32],
+    bounds: _Floats,
+    shifts: _Floats,
+    shrink: float,
+    stretch: float,
+    threads: int,
+) -> None: ...
 def shared_medians(ranking: Any, shares: _Floats, masses: _Floats, threads: int) -> _Floats: ...
 def loss_sums(
     table: Any, run: int, values: _Floats, shares: _Floats, slope: bool, threads: int

@@ -17,6 +17,7 @@ cdef struct Screen:
     index squares  # the first feature of each kind
     index flags
     index features
+    double unit  # what D is multiplied by
     double* scales  # (columns)
     float* square_gains  # (columns)
     float* slopes  # (units, features)
@@ -35,7 +36,7 @@ cdef inline bint can_screen(const Units* units) noexcept nogil:
 
 cdef Screen new_screen(Arena* arena, const Units* units, bint gaps) noexcept nogil:
     cdef Screen screen
-    screen.count = units.count
+    screen.count, screen.unit = units.count, 1
     screen.padded = pieces(units.count + 1, FLOATS) * FLOATS
     screen.own = units.own
     screen.squares = units.columns
@@ -72,6 +73,7 @@ cdef void fill_screen(Screen* screen, const Units* units, bint ranking_only) noe
         screen.square_gains[c] = lifted_gain(units, c) / top_column
     cdef double unit = 1 / top_column / top_unit
     cdef float* slopes
+    screen.unit = unit
     memset(screen.row_doubts, 0, features * sizeof(float))
     for r in range(m):
         slopes = screen.slopes + r * features
