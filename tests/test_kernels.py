@@ -79,12 +79,12 @@ def test_pruning_changes_no_bit(kind, distance, scope, monkeypatch):
 def test_skipping_rows_changes_no_bit(kind, weighting, monkeypatch):
     X = awkward(np.random.default_rng(0), kind, tracking.MANY_ROWS, 3)
     options = {"n_init": 2, "max_iter": 15, "tol": 0, "reg": 0, "weighting": weighting}
-    skipping = KMeans(11, random_state=0, **options).fit(X)
+    skipping = KMeans(9, random_state=0, **options).fit(X)
     assert_array_equal(skipping.labels_, skipping.transform(X).argmin(axis=1))
     calls = []
-    unbounded = np.full(11, np.inf), 1.0, 1.0
+    unbounded = np.full(9, np.inf), 1.0, 1.0
     monkeypatch.setattr(tracking, "_drift", lambda *_: calls.append(1) or unbounded)
-    assert_identical(skipping, KMeans(11, random_state=0, **options).fit(X))
+    assert_identical(skipping, KMeans(9, random_state=0, **options).fit(X))
     assert calls
 
 

@@ -75,9 +75,10 @@ def loss_sums(
 def fill_buckets(
     values: _Floats, shares: _Floats, low: _Floats, high: _Floats, out: _Floats, threads: int
 ) -> None: ...
-def best_seeds(
-    costs: _Floats, weights: _Floats, nearest: _Floats, odds: _Floats, threads: int
-) -> NDArray[np.intp]: ...
+def seed_totals(costs: _Floats, weights: _Floats, nearest: _Floats) -> _Floats: ...
+def take_seeds(
+    costs: _Floats, weights: _Floats, nearest: _Floats, chosen: NDArray[np.intp], odds: _Floats
+) -> None: ...
 def follow(
     table: Any,
     neighborhood: Any,

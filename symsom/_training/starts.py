@@ -7,7 +7,7 @@ import numpy as np
 from scipy.linalg import eigh
 
 from .._encoding.variables import Interval
-from .._kernels import kernels, serial_blas, threads
+from .._kernels import kernels, serial_blas
 from .._types import Floats
 from .objective import Objective
 from .rows import DENSE_VALUES, Block, Rows
@@ -16,6 +16,7 @@ from .weighting import Weighting
 
 PCA_ROWS = 2048
 SEEDING_VALUES = 2**23
+TRIALS = 8  # more than is usual, but they share a SIMD vector, and miss far fewer clusters
 
 
 def fill_gaps(values: Floats, space: Space) -> Floats:
@@ -92,16 +93,17 @@ def kmeans_plus_plus(
     weights, each = _weights(sample), np.arange(runs)
     seeds = np.empty((runs, units, len(space.group)))
     nearest = np.full((runs, len(sample)), np.inf)
-    odds = np.tile(weights, (runs, 1))
+    odds = np.tile(np.append(0, weights).cumsum(), (runs, 1))  # running sums, from 0
     for unit in range(units):
-        # Twice the usual number: they share a SIMD vector, and miss far fewer clusters.
-        trials = 2 * (2 + int(np.log(units))) if unit else 1
-        cumulative = np.cumsum(odds, axis=1)
-        draws = rng.random((runs, trials)) * cumulative[:, -1:]
-        chosen = np.array([np.searchsorted(*pair) for pair in zip(cumulative, draws, strict=True)])
+        draws = rng.random((runs, TRIALS if unit else 1)) * odds[:, -1:]
+        chosen = np.array([np.searchsorted(*pair) for pair in zip(odds[:, 1:], draws, strict=True)])
         candidates = fill_gaps(sample.values[chosen], space)
-        costs = plain.costs(plain.start(candidates.reshape(1, runs * trials, -1)))
-        dense = np.concatenate([costs(s) for s in sample.slabs(costs.slab_width(), DENSE_VALUES)])
-        best = kernels.best_seeds(dense, weights, nearest, odds, threads())
+        costs = plain.costs(plain.start(candidates.reshape(1, draws.size, -1)))
+        step = max(1, DENSE_VALUES // costs.slab_width())
+        parts = [slice(start, start + step) for start in range(0, len(sample), step)]
+        slabs = [(costs(sample.part(part)), weights[part], nearest[:, part]) for part in parts]
+        best = np.sum([kernels.seed_totals(*slab) for slab in slabs], axis=0).argmin(axis=1)
+        for slab, part in zip(slabs, parts, strict=True):
+            kernels.take_seeds(*slab, best, odds[:, part.start :])
         seeds[:, unit] = candidates[each, best]
     return seeds
