@@ -117,3 +117,9 @@ def test_a_stream_keeps_its_grid():
 def test_the_summary_of_a_stream_counts_all_its_rows():
     model = KMeans(2, n_init=1, random_state=0).fit(X).partial_fit(X[:1])
     assert model.summary().splitlines()[0].endswith(f": {len(X) + 1} rows")
+
+
+@pytest.mark.parametrize("model", [SOM((2, 3)), KMeans(3), FuzzyCMeans(3)], ids=repr)
+def test_random_restarts_on_one_column(model):
+    model.set_params(init="random", n_init=2, random_state=0)
+    assert_array_equal(model.fit(X[:, :1, 0]).labels_, model.predict(X[:, :1, 0]))

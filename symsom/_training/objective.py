@@ -27,7 +27,8 @@ class Objective:
     def start(self, prototypes: Floats) -> Model:
         runs, m, _ = prototypes.shape
         weights = self.weighting.initial(self.space.active)
-        return Model(prototypes, np.tile(weights, (runs, m if self.weighting.local else 1, 1)))
+        weights = np.tile(weights, (runs, m if self.weighting.local else 1, 1))
+        return Model(np.ascontiguousarray(prototypes), weights)
 
     def gains(self, weights: Floats) -> Floats:
         """Return what multiplies the dispersions in J."""
