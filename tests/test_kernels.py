@@ -76,6 +76,7 @@ def test_pruning_changes_no_bit(kind, distance, scope, monkeypatch):
 
 @pytest.mark.parametrize("kind", KINDS[:-1])
 @pytest.mark.parametrize("weighting", [None, "product", "sum"])
+@pytest.mark.filterwarnings("ignore:found . clusters")
 def test_skipping_rows_changes_no_bit(kind, weighting, monkeypatch):
     X = awkward(np.random.default_rng(0), kind, tracking.MANY_ROWS, 3)
     options = {"n_init": 2, "max_iter": 15, "tol": 0, "reg": 0, "weighting": weighting}
