@@ -23,7 +23,8 @@ cdef void label_chunk(
     for at from start <= at < stop by SEGMENT:
         segment, upcoming = upcoming, segment
         gather(upcoming, rows, order, at + SEGMENT, stop)
-        desk.upcoming = upcoming
+        # Rows in sequence are fetched fast enough by the tally alone.
+        desk.upcoming = upcoming if order != NULL or shared_tally == NULL else NULL
         if order != NULL:
             first, last = labels[order[at]], labels[order[at + segment.size - 1]]
         label_segment(judge, desk, segment, rows.gaps, judge.pruned and first >= 0, last, winners)
@@ -34,7 +35,9 @@ cdef void label_chunk(
         for i in range(0 if bounds == NULL else segment.size):
             bounds[order[at + i]] = bounds_of(judge, desk, i)
         if shared_tally != NULL:
-            tally_segment(&tally, rows[0], segment, winners, first >= 0, judge.exact.units.origin)
+            tally_segment(
+                &tally, rows[0], segment, winners, first >= 0, judge.exact.units.origin, upcoming
+            )
 
 
 cdef void sort_by_label(
@@ -65,7 +68,7 @@ cdef bint assign_rows(
     # Each span is sorted by itself, in parallel; it is long enough to keep segments pure.
     cdef index spans = min(chunks, chunk_count(n, max(16384, 200 * m)))
     # Pruning must repay reading the rows out of order, and needs last labels to go by.
-    cdef bint grouped = m > FLOATS and n > 16 * SEGMENT
+    cdef bint grouped = m > 3 * FLOATS and n > 16 * SEGMENT
     grouped = grouped and max(labels[0], labels[n // 2], labels[n - 1]) >= 0
     cdef index counts_size = m + 2 + CACHE_LINE
     threads = team(threads, runs * chunks, <double>runs * n * (m + 32) * rows.columns / 16)

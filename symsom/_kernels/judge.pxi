@@ -24,7 +24,7 @@ cdef struct Desk:  # one thread's scratch
     int32_t* contenders
     floats* kept  # (units, SEGMENT), to be smoothed
     double* panels
-    const Segment* upcoming  # whose rows are fetched while these are lifted
+    const Segment* upcoming  # whose rows are fetched while these are lifted, or NULL
     char padding[CACHE_LINE]  # keeps the next thread's desk off these cache lines
 
 
@@ -151,7 +151,7 @@ cdef uint64_t screen_segment(
     cdef floats margins[SEGMENT_VECTORS]
     cdef Podium podiums[SEGMENT_VECTORS]
     cdef index i, k, v
-    lift(screen, units, segment.rows, desk.upcoming.rows, desk.z, row_doubts)
+    lift(screen, units, segment.rows, desk.upcoming, desk.z, row_doubts)
     cdef float doubt = segment_max(row_doubts)
     if not doubt < 1e20:  # float32 may overflow
         return all_units(desk, screen.count)

@@ -23,11 +23,11 @@ cdef inline void lift_columns(
     cdef doubles origin_a = d_load(origin + c, left), origin_b = d_load(origin + d, left - DOUBLES)
     cdef doubles scale_a = d_load(scales + c, left), scale_b = d_load(scales + d, left - DOUBLES)
     for i in range(FLOATS):
-        prefetch(upcoming[i] + c + min(left, FLOATS) - 1)
-        if FLOATS > 8:
-            prefetch(upcoming[i] + c + min(left, 8) - 1)
-        if c == 0:
-            prefetch(upcoming[i])
+        if upcoming != NULL:
+            prefetch(upcoming[i] + c)
+            prefetch(upcoming[i] + c + min(left, FLOATS) - 1)
+            if FLOATS > 8 and left > 8:
+                prefetch(upcoming[i] + c + 8)
         square[i] = narrow(
             (d_load(rows[i] + c, left) - origin_a) * scale_a,
             (d_load(rows[i] + d, left - DOUBLES) - origin_b) * scale_b,
@@ -39,7 +39,7 @@ cdef inline void lift_columns(
 
 cdef void lift(
     const Screen* screen, const Units* units, const double* const* rows,
-    const double* const* upcoming, floats* z, floats* doubts,
+    const Segment* upcoming, floats* z, floats* doubts,
 ) noexcept nogil:
     """A segment's features as (features + FLOATS, SEGMENT), and each row's doubt."""
     cdef index width = units.columns, v, c, k
@@ -49,7 +49,9 @@ cdef void lift(
     cdef const double* const* then
     cdef floats total[SEGMENT_VECTORS]
     for v in range(SEGMENT_VECTORS):
-        now, then = rows + v * FLOATS, upcoming + v * FLOATS
+        now, then = rows + v * FLOATS, NULL
+        if upcoming != NULL:
+            then = &upcoming.rows[v * FLOATS]
         for c from 0 <= c < width by FLOATS:
             if width - c >= FLOATS:
                 lift_columns(now, then, c, FLOATS, units.origin, screen.scales, z + v)

@@ -36,69 +36,63 @@ cdef inline uint64_t rows_mask(const Segment* segment) noexcept nogil:
     return ~(<uint64_t>0) >> (SEGMENT - segment.size)
 
 
-cdef struct Parties:  # a segment's rows, by the line that they are added to
-    uint64_t rows[SEGMENT]
-    doubles* lines[SEGMENT]
-    index count
-
-
 cdef inline void add_columns(
-    const Segment* segment, const Parties* parties, index c, index count, index last, bint gaps,
-    const double* origin, index stride,
+    const Segment* segment, uint64_t chosen, index c, index count, index last, bint gaps,
+    const double* origin, doubles* line, index stride, const Segment* upcoming,
 ) noexcept nogil:
-    """Add `count` vectors of each row, from column c, to its line. The last vector has
-    `last` values."""
+    """Add `count` vectors of the chosen rows, from column c, to a line. The last vector has
+    `last` values. Meanwhile fetch as much of the upcoming segment, which lies anywhere."""
     cdef doubles sums[QUAD]
     cdef doubles squares[QUAD]
     cdef doubles masses[QUAD]
     cdef doubles origins[QUAD]
     cdef doubles x, weight
-    cdef doubles* line
-    cdef uint64_t chosen
-    cdef index party, v, i, size = parties.count
+    cdef index v, i
     for v in range(count):
+        sums[v] = squares[v] = masses[v] = d_all(0)
         origins[v] = d_load(origin + c + v * DOUBLES, last if v == count - 1 else DOUBLES)
-    for party in range(size):
-        chosen, line = parties.rows[party], parties.lines[party] + c // DOUBLES
+    while chosen:
+        i = lowest_bit(chosen)
+        chosen &= chosen - 1
+        weight = d_all(segment.weights[i])
+        prefetch(upcoming.rows[i] + c + (count - 1) * DOUBLES + last - 1)
         for v in range(count):
-            sums[v], squares[v] = line[v], line[stride + v]
-            masses[v] = line[2 * stride + v] if gaps or c + v == 0 else d_all(0)
-        while chosen:
-            i = lowest_bit(chosen)
-            chosen &= chosen - 1
-            weight = d_all(segment.weights[i])
-            for v in range(count):
-                x = d_load(segment.rows[i] + c + v * DOUBLES, last if v == count - 1 else DOUBLES)
-                x -= origins[v]
-                if gaps:
-                    masses[v] += d_if_nan(x, d_all(0), weight)
-                    x = d_if_nan(x, d_all(0), x)
-                sums[v] += x * weight
-                squares[v] += x * weight * x
-            if not gaps:
-                masses[0] += weight
-        for v in range(count):
-            line[v], line[stride + v] = sums[v], squares[v]
-            if gaps or c + v == 0:
-                line[2 * stride + v] = masses[v]
+            if v * DOUBLES % 8 == 0:
+                prefetch(upcoming.rows[i] + c + v * DOUBLES)
+            x = d_load(segment.rows[i] + c + v * DOUBLES, last if v == count - 1 else DOUBLES)
+            x -= origins[v]
+            if gaps:
+                masses[v] += d_if_nan(x, d_all(0), weight)
+                x = d_if_nan(x, d_all(0), x)
+            sums[v] += x * weight
+            squares[v] += x * weight * x
+        if not gaps:
+            masses[0] += weight
+    line += c // DOUBLES
+    for v in range(count):
+        line[v] += sums[v]
+        line[stride + v] += squares[v]
+        if gaps or c + v == 0:
+            line[2 * stride + v] += masses[v]
 
 
 cdef inline void add_rows(
-    const Segment* segment, const Parties* parties, index width, bint gaps, const double* origin,
+    const Segment* segment, uint64_t chosen, index width, bint gaps, const double* origin,
+    doubles* line, const Segment* upcoming,
 ) noexcept nogil:
     cdef index stride = pieces(width, DOUBLES), last = width - (stride - 1) * DOUBLES, c = 0
-    while width - c >= QUAD * DOUBLES:
-        add_columns(segment, parties, c, QUAD, DOUBLES, gaps, origin, stride)
+    while width - c > QUAD * DOUBLES:
+        add_columns(segment, chosen, c, QUAD, DOUBLES, gaps, origin, line, stride, upcoming)
         c += QUAD * DOUBLES
     # A constant count lets the compiler keep the sums in registers.
     if width - c > 3 * DOUBLES:
-        add_columns(segment, parties, c, 4, last, gaps, origin, stride)
+        add_columns(segment, chosen, c, 4, last, gaps, origin, line, stride, upcoming)
     elif width - c > 2 * DOUBLES:
-        add_columns(segment, parties, c, 3, last, gaps, origin, stride)
+        add_columns(segment, chosen, c, 3, last, gaps, origin, line, stride, upcoming)
     elif width - c > DOUBLES:
-        add_columns(segment, parties, c, 2, last, gaps, origin, stride)
-    elif width > c:
-        add_columns(segment, parties, c, 1, last, gaps, origin, stride)
+        add_columns(segment, chosen, c, 2, last, gaps, origin, line, stride, upcoming)
+    else:
+        add_columns(segment, chosen, c, 1, last, gaps, origin, line, stride, upcoming)
 
 
 cdef void merge_line(const Rows* rows, const doubles* line, double* out) noexcept nogil:
@@ -134,42 +128,45 @@ cdef Tally* new_tallies(
     return tallies
 
 
-cdef inline doubles* line_of(Tally* tally, index unit, index vectors) noexcept nogil:
+cdef inline void tally_rows(
+    Tally* tally, const Rows* rows, const Segment* segment, uint64_t chosen, index unit,
+    const double* origin, const Segment* upcoming,
+) noexcept nogil:
+    cdef index vectors = line_vectors(rows)
+    if unit < 0:
+        return
     if tally.slot[unit] < 0:
         tally.slot[unit] = tally.used
         memset(tally.lines + tally.used * vectors, 0, vectors * sizeof(doubles))
         tally.used += 1
-    return tally.lines + tally.slot[unit] * vectors
+    cdef doubles* line = tally.lines + tally.slot[unit] * vectors
+    if rows.gaps:
+        add_rows(segment, chosen, rows.columns, True, origin, line, upcoming)
+    else:
+        add_rows(segment, chosen, rows.columns, False, origin, line, upcoming)
 
 
 cdef void tally_segment(
     Tally* tally, Rows rows, const Segment* segment, const int32_t* labels, bint grouped,
-    const double* origin,
+    const double* origin, const Segment* upcoming,
 ) noexcept nogil:
     """Add each row to its label's line. If the rows are `grouped`, and so have few labels,
-    sum those that share one in registers."""
+    sum those that share one in registers first."""
+    cdef index unit, v
+    if not grouped:
+        for v in range(segment.size):
+            tally_rows(tally, &rows, segment, <uint64_t>1 << v, labels[v], origin, upcoming)
+        return
     cdef uint64_t waiting = rows_mask(segment), chosen
     cdef floats units[SEGMENT_VECTORS]
-    cdef Parties parties
-    cdef index unit, v, count = 0, vectors = line_vectors(&rows)
     for v in range(SEGMENT):
         (<float*>units)[v] = labels[v]
-    # Lines first: the additions then know their addresses early, and do not stall.
     while waiting:
-        unit, chosen = labels[lowest_bit(waiting)], waiting & -waiting
-        if grouped:
-            for v in range(SEGMENT_VECTORS):
-                chosen |= <uint64_t>f_less(f_abs(units[v] - f_all(unit)), f_all(0.5)) << v * FLOATS
-        if unit >= 0:
-            parties.rows[count] = chosen & waiting
-            parties.lines[count] = line_of(tally, unit, vectors)
-            count += 1
+        unit, chosen = labels[lowest_bit(waiting)], 0
+        for v in range(SEGMENT_VECTORS):
+            chosen |= <uint64_t>f_less(f_abs(units[v] - f_all(unit)), f_all(0.5)) << v * FLOATS
+        tally_rows(tally, &rows, segment, chosen & waiting, unit, origin, upcoming)
         waiting &= ~chosen
-    parties.count = count
-    if rows.gaps:
-        add_rows(segment, &parties, rows.columns, True, origin)
-    else:
-        add_rows(segment, &parties, rows.columns, False, origin)
 
 
 cdef void tally_range(
@@ -183,7 +180,7 @@ cdef void tally_range(
     for first from start <= first < stop by SEGMENT:
         gather(&segment, rows, NULL, first, stop)
         memcpy(padded, labels + first, segment.size * sizeof(int32_t))
-        tally_segment(&tally, rows[0], &segment, padded, m <= QUAD, origin)
+        tally_segment(&tally, rows[0], &segment, padded, m <= QUAD, origin, &segment)
 
 
 cdef void merge_tallies(
