@@ -40,9 +40,9 @@ PARTS = {
 
 
 def best(call, budget=0.15):
-    """Return the least time of the calls that fit in the budget, and of two if they are short."""
+    """Return the least time of the calls that fit in the budget, and of four if they are short."""
     times = []
-    while sum(times) < budget or (len(times) < 2 and sum(times) < 0.8):
+    while sum(times) < budget or (len(times) < 4 and sum(times) < 2):
         start = time.perf_counter()
         call()
         times.append(time.perf_counter() - start)
