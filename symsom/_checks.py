@@ -21,7 +21,7 @@ def check_whole(name: str, value: object, least: int = 1, most: float = math.inf
 
 
 def check_number(name: str, value: object, bound: float, *, strict: bool = False) -> None:
-    """Require a number of at least `bound`, or above it if `strict`, whose square is finite."""
+    """Require a number from `bound` to 1e100, and above `bound` if `strict`."""
     number = float(value) if isinstance(value, Real) and not isinstance(value, bool) else math.nan
     if not bound <= number < math.inf or (strict and number == bound):
         relation = "above" if strict else "of at least"

@@ -114,6 +114,12 @@ def test_a_stream_keeps_its_grid():
         som.set_params(grid=(3, 4)).partial_fit(X)
 
 
+def test_a_stream_keeps_its_clusters():
+    model = KMeans(6, n_init=1, random_state=0).fit(X)
+    with pytest.raises(ValueError, match="continues a fit of 6 units"):
+        model.set_params(n_clusters=9).partial_fit(X)
+
+
 def test_the_summary_of_a_stream_counts_all_its_rows():
     model = KMeans(2, n_init=1, random_state=0).fit(X).partial_fit(X[:1])
     assert model.summary().splitlines()[0].endswith(f": {len(X) + 1} rows")

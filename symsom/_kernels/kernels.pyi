@@ -61,7 +61,7 @@ def reassign(
     table: Any,
     run: int,
     values: _Floats,
-    labels: NDArray[np.int32],
+    labels: _Labels,
     bounds: _Floats,
     shifts: _Floats,
     shrink: float,

@@ -13,7 +13,7 @@ from .objective import Objective
 from .partition import Partition
 from .repair import refill_empty_units
 from .rows import Rows
-from .tracking import Tracker
+from .tracking import reassigner
 
 # Restarts often reach one optimum under other labels. Rounding must not choose among them.
 SAME_CRITERION = 1 + 1e-10
@@ -42,13 +42,13 @@ def train(
     """
     rows.reset(len(model.prototypes))
     partition = Partition.assign(rows, objective.costs(model), next(schedule))
-    tracker = Tracker(partition)
+    reassign = reassigner(partition)
     history, settled = list(past), np.zeros(len(model.prototypes), bool)
     for membership in schedule:
         previous, model = model, objective.improve(partition.under(membership), model)
         if tol is not None:
             model = refill_empty_units(partition, objective, model)
-        partition = tracker.assign(objective.costs(model), membership)
+        partition = reassign(objective.costs(model), membership)
         history.append(objective.criterion(partition, model))
         on_pass()
         if tol is not None and (settled := _settled(objective, previous, model, tol)).mean() >= 0.5:

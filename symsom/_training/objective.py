@@ -56,7 +56,7 @@ class Objective:
         space, own = self.space, self.space.own
         prototypes = kernels.means(partition.moments, space.origin, previous, threads())
         if own:
-            reached = partition.moments[..., 2 * len(space.group) :][..., :own] > kernels.unreached
+            reached = space.own_masses(partition.moments) > kernels.unreached
             located = self.locate(partition, prototypes, previous)
             np.copyto(prototypes[..., :own], located, where=reached)
         return space.take_modes(prototypes)

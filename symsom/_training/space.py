@@ -80,6 +80,11 @@ class Space:
         """This space without epsilon, in which a row on its prototype costs nothing."""
         return replace(self, floor=np.zeros_like(self.floor))
 
+    def own_masses(self, lines: Floats) -> Floats:
+        """Return the weight of the observed cells in each own column."""
+        masses = lines[..., 2 * len(self.group) :][..., : self.own]
+        return np.broadcast_to(masses, (*lines.shape[:-1], self.own))
+
     def observed(self, lines: Floats) -> Floats:
         """Return the weight in lines of moments: for each group, or once if there are no gaps."""
         weights = lines[..., 2 * len(self.group) :]

@@ -1,5 +1,8 @@
 """Late in a large k-means fit few rows move, and a pass need not read the others."""
 
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
 
 from .._kernels import kernels, threads
@@ -14,33 +17,37 @@ FEW_UNITS = 64  # above which pruning the units saves more than skipping rows
 MARGIN = 1e-9  # covers the rounding of the bounds, and of D itself
 
 
+def reassigner(first: Partition) -> Callable[[CostTable, Membership], Partition]:
+    """Return what makes each later partition of the same rows."""
+    block = first.rows.resident
+    if block is not None and _can_track(block, first.costs, first.membership):
+        return Tracker(first, block).assign
+    return partial(Partition.assign, first.rows)
+
+
 class Tracker:
     """Follows a partition from pass to pass."""
 
-    def __init__(self, first: Partition) -> None:
-        self.last, self.tracks = first, _can_track(first)
-        self.bounds = np.zeros((len(first.own_moments) * self.tracks, first.rows.count, 2))
+    def __init__(self, first: Partition, block: Block) -> None:
+        self.last, self.block = first, block
+        self.bounds = np.zeros((*block.labels.shape, 2))
 
     def assign(self, costs: CostTable, membership: Membership) -> Partition:
-        rows, block = self.last.rows, self.last.rows.resident
-        if not (self.tracks and block):
-            return Partition.assign(rows, costs, membership)
-        moments = self.last.own_moments.copy()
+        block, moments = self.block, np.empty_like(self.last.own_moments)
         for run, (labels, bounds) in enumerate(zip(block.labels, self.bounds, strict=True)):
             before, drift = labels.copy(), _drift(self.last.costs, costs, run)
             kernels.reassign(costs, run, block.values, labels, bounds, *drift, threads())
-            moments[run] = _amend(moments[run], block.values, before, labels, costs.space.origin)
-        self.last = Partition(rows, costs, membership, moments)
+            last = self.last.own_moments[run]
+            moments[run] = _amend(last, block.values, before, labels, costs.space.origin)
+        self.last = Partition(self.last.rows, costs, membership, moments)
         return self.last
 
 
-def _can_track(partition: Partition) -> bool:
-    block, costs, rule = partition.rows.resident, partition.costs, partition.membership
+def _can_track(block: Block, costs: CostTable, rule: Membership) -> bool:
     # Rounding outlives the rows that leave a unit. Counts have none, and global weights pool it.
     return (
         isinstance(rule, Hard)
         and rule.neighborhood is None
-        and block is not None
         and block.weights is None
         and not block.gaps
         and costs.compiled

@@ -92,8 +92,7 @@ def _climb_shares(partition: Partition, run: int) -> Floats:
     """Return the medians under fuzzy memberships, which are all held at once."""
     (block, ranking, _), costs = _sort(partition), partition.costs
     shares = partition.membership.shares(costs, block, run)
-    masses = partition.moments[run, :, 2 * len(costs.space.group) :][:, : costs.space.own]
-    masses = np.broadcast_to(masses, (costs.units, costs.space.own)).T.copy()
+    masses = costs.space.own_masses(partition.moments[run]).T.copy()
     return kernels.shared_medians(ranking, shares, masses, threads())
 
 

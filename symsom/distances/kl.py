@@ -28,7 +28,7 @@ class KullbackLeibler(SummedLoss):
         # In units of each column's size, so that no large logarithms cancel.
         size = np.where(space.origin > 0, space.origin, 1)[own]
         x, w = means[..., own] / size, prototypes[..., own] / size
-        mass = np.broadcast_to(cells[..., 2 * len(space.group) :][..., own], x.shape) * size
+        mass = space.own_masses(cells) * size
         fixed = np.ascontiguousarray(partition.memo["within"]) + mass * (xlogy(x, x) - x)
         fixed, total, mass = map(neighborhood.smooth, (fixed, mass * x, mass))
         return np.maximum(fixed - total * np.log(np.maximum(w, 1e-300)) + mass * w, 0)
