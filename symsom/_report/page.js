@@ -225,4 +225,6 @@ $("map").on("plotly_click", ({ points }) => choose(points[0].pointNumber));
 $("layer").onchange = window.onresize = drawMap;
 $("k").oninput = () => { showGroups(); choose(chosen); };
 $("search").oninput = search;
-$("search").onkeydown = ({ key }) => key === "Enter" && $("found").firstChild?.click();
+$("search").addEventListener("keydown", ({ key }) => {
+  if (key === "Enter") $("found").firstChild?.click();
+});

@@ -48,6 +48,11 @@ def show(browser, tmp_path):
     assert {url for url in requests if not url.startswith("data:")} == {page.url}
 
 
+def search(page, text):
+    page.click("#search", click_count=3)
+    page.keyboard.type(text)
+
+
 def members(page):
     return page.locator("#members li").all_text_contents()
 
@@ -85,22 +90,33 @@ def test_every_layer_draws_and_names_stay_text(show, awkward, model):
     assert rf"{X.columns[0]}: width" in options
     for index in range(len(options)):
         page.select_option("#layer", index=index)
-    page.fill("#search", "</script>")
-    page.press("#search", "Enter")
+    search(page, "</script>")
+    page.keyboard.press("Enter")
     assert page.inner_text("#members .sought") == "</script><b>x"
     assert members(page) == list(X.index[model.labels_ == model.labels_[0]])
     assert page.locator("body b, body u").count() == 0
-    page.fill("#search", "ZURICH")
+    search(page, "ZURICH")
     assert page.locator("#found button span").first.inner_text() == "Zürich"
-    page.fill("#search", "row 5")
+    search(page, "row 5")
     assert page.locator("#found button").first.is_disabled()  # the empty row
+
+
+def test_the_search_box_takes_keys_and_lets_tab_leave(show, awkward):
+    page = show(symsom.KMeans(2).fit(awkward[0]), awkward[0])
+    search(page, "zurx")
+    page.keyboard.press("Backspace")
+    assert page.input_value("#search") == "zur"
+    page.keyboard.press("Tab")
+    assert page.locator(":focus span").first.inner_text() == "Zürich"
 
 
 def test_the_slider_cuts_the_map(show):
     X = make_intervals(300, 3, 4, as_frame=False, random_state=0).data
     som = symsom.SOM((4, 5)).fit(X)
     page = show(som, X)
-    page.fill("#k", "6")
+    page.focus("#k")
+    for key in ["Home", *["ArrowRight"] * 5]:
+        page.keyboard.press(key)
     sizes = page.locator("#groups td:nth-child(2)").all_text_contents()
     assert list(map(int, sizes)) == np.bincount(som.superclusters(6)[som.labels_]).tolist()
 
@@ -112,8 +128,8 @@ def test_a_million_rows_are_counted_in_a_small_file(show, tmp_path):
     page = show(model, X)
     assert (tmp_path / "map.html").stat().st_size < 3e6
     assert page.inner_text("#place") == f"{np.bincount(model.labels_).max():,} rows"
-    page.fill("#search", "999999")  # a small cluster is listed whole
-    page.press("#search", "Enter")
+    search(page, "999999")  # a small cluster is listed whole
+    page.keyboard.press("Enter")
     assert members(page) == ["999999"]
 
 
