@@ -11,6 +11,7 @@ import pandas as pd
 
 from ._cells import cell_error
 from .bounds import INTERVAL, Bounds, Inverted, assemble, check_bounds, check_inverted
+from .frames import to_pandas
 from .histogram import Histogram
 from .modal import Modal
 from .notation import find_symbolic, parse_column, sample
@@ -22,7 +23,7 @@ _NUMBER_WITH_UNIT = re.compile(r"\W{0,3}\d[\d.,]*+\D*")
 
 
 def as_symbolic(
-    frame: pd.DataFrame, *, inverted: Inverted = "raise", decimal: str | None = None
+    frame: Any, *, inverted: Inverted = "raise", decimal: str | None = None
 ) -> pd.DataFrame:
     """Pair the bound columns of a DataFrame and parse its symbolic text cells.
 
@@ -33,7 +34,8 @@ def as_symbolic(
     Parameters
     ----------
     frame : DataFrame
-        It is never changed, and is itself returned if there is nothing to convert.
+        Of pandas, polars or Arrow. It is never changed, and a pandas one is itself returned if
+        there is nothing to convert.
     inverted : {"raise", "swap"}
         What to do with an interval whose lower bound is above its upper bound.
     decimal : {".", ","}, optional
@@ -50,8 +52,9 @@ def as_symbolic(
         Naming the row and variable of a cell that is malformed, inverted, infinite or has only
         one bound.
     """
+    frame = to_pandas(frame)
     if not isinstance(frame, pd.DataFrame):
-        raise ValueError(f"as_symbolic needs a pandas DataFrame, not {type(frame).__name__}")
+        raise ValueError(f"as_symbolic needs a DataFrame, not {type(frame).__name__}")
     check_inverted(inverted)
     check_decimal(decimal)
     # A Series for each column would cost a wide table far more than its checks.

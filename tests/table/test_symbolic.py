@@ -178,3 +178,29 @@ def test_the_two_level_names_of_a_groupby_are_paired():
     table = as_symbolic(sales.groupby("shop").agg(["min", "max", "mean"]).reset_index())
     assert table.columns.tolist() == ["shop", "price", "price_mean"]
     assert table["price"].map(str).tolist() == ["[1.0, 3.0]", "[2.0, 7.0]"]
+
+
+@pytest.mark.parametrize(("library", "make"), [("polars", "DataFrame"), ("pyarrow", "table")])
+def test_frames_of_other_libraries(library, make):
+    columns = {"x_min": [1, None], "x_max": [2.5, None], "y": ["[1, 2]", None], "t": ["a", "b"]}
+    frame = getattr(pytest.importorskip(library), make)(columns)
+    assert_frame_equal(as_symbolic(frame), as_symbolic(pd.DataFrame(columns)))
+
+
+def test_polars_keeps_its_types():
+    pl = pytest.importorskip("polars")
+    times = pd.date_range("2020-01-01", periods=2, tz="Europe/Oslo")
+    table = as_symbolic(
+        pl.DataFrame(
+            {
+                "size": pl.Series(["big", None], dtype=pl.Enum(["small", "big"])),
+                "kind": pl.Series(["u", None], dtype=pl.Categorical),
+                "flag": [True, None],
+                "time": times.to_pydatetime().tolist(),
+            }
+        )
+    )
+    assert table["size"].cat.categories.tolist() == ["small", "big"]
+    assert table.iloc[0].tolist() == ["big", "u", True, times[0]]
+    assert table.iloc[1].isna().tolist() == [True, True, True, False]
+    assert table.dtypes.iloc[:3].tolist() == ["category", "category", "boolean"]
