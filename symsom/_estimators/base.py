@@ -1,6 +1,7 @@
 """What the map and the clusterings share."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import reduce
 from numbers import Integral
 from typing import Any, Protocol, Self
@@ -204,6 +205,7 @@ class Estimator(
         last = Partition(rows, costs, plan.last, outcome.own_moments[None])
         stream = Stream.after(objective, outcome.model, last, scaling)
         fitted = Fitted(objective, outcome.model, plan.last, outcome.own_moments, stream)
+        fitted = replace(fitted, grid=getattr(plan, "grid", None))
         labels = rows.labels() if isinstance(rows, LocalRows) else fitted.labels(rows)
         # Only now, so that a fit that fails or is interrupted leaves the last one whole.
         self._adopt(fitted, labels, outcome.history)

@@ -11,23 +11,87 @@ import pandas as pd
 from .._encoding import Encoding
 from .._training.costs import CostTable, Model
 from .._training.membership import Hard, Membership
+from .._training.moments import Moments
 from .._training.objective import Objective
 from .._training.partition import Partition
-from .._training.rows import Block, Rows
+from .._training.rows import DENSE_VALUES, Block, Rows
 from .._training.space import Space
 from .._training.stream import Stream
 from .._training.survey import measure
-from .._types import Floats, Labels, Table
+from .._training.weighting import Weighting
+from .._types import Floats, Labels, Mask, Table
+from ..distances import NAMED, Distance
+from ..grid import Grid
 
 
 @dataclass(frozen=True, eq=False)
-class Fitted:
+class FittedModel:
     objective: Objective
     model: Model  # one run
     membership: Membership  # of the last pass
     own_moments: Floats  # (units, line), of the rows that it was fitted on
     stream: Stream
     held: Any = None  # the `WarmUp`, while a stream is in it
+    grid: Grid | None = None
+
+    @property
+    def stats(self) -> Space:
+        return self.objective.space
+
+    @property
+    def distance(self) -> Distance:
+        return self.objective.distance
+
+    @property
+    def distance_name(self) -> str:
+        names = (name for name, named in NAMED.items() if named == self.distance)
+        return next(names, type(self.distance).__name__)
+
+    @property
+    def weighting(self) -> Weighting:
+        return self.objective.weighting
+
+    @property
+    def fuzzifier(self) -> float | None:
+        return getattr(self.membership, "fuzzifier", None)
+
+    @property
+    def centres(self) -> Floats:
+        return self.model.prototypes[0]
+
+    @property
+    def moments(self) -> Moments:
+        return Moments(self.own_moments, self.encoding.width)
+
+    @property
+    def n_seen(self) -> int:
+        return self.stream.seen
+
+    @property
+    def supplementary(self) -> Mask:
+        return np.zeros(len(self.encoding.variables), bool)
+
+    left_out = supplementary
+
+    @cached_property
+    def cache(self) -> dict[str, Any]:
+        return {}
+
+    def gains(self) -> Floats:
+        gains = self.objective.variable_gains(self.model.weights)[0][:, self.stats.group]
+        return np.broadcast_to(gains * self.stats.gains, self.centres.shape)
+
+    def dissimilarities(self, values: Floats, units: Any = None, centres: Any = None) -> Floats:
+        units = np.arange(self.units) if units is None else units
+        centres = self.centres[units] if centres is None else centres
+        costs = self.objective.bare.costs_as(self.model, units, np.ascontiguousarray(centres))
+        slabs = Block.of(values).slabs(costs.slab_width(), DENSE_VALUES)
+        return np.concatenate([costs(slab) for slab in slabs])
+
+    def criterion(self, rows: Rows, crisp: bool = False, centres: Any = None) -> float:
+        partition = self.crisp_partition(rows) if crisp else self.partition(rows)
+        model = self.model if centres is None else Model(centres[None], self.model.weights)
+        return float(self.objective.bare.criterion(partition, model)[0])
 
     @property
     def space(self) -> Space:
@@ -136,3 +200,6 @@ def _fill(column: pd.Series, stand_in: pd.Series, labels: Labels) -> Any:
     return both.take(
         np.where(missing, len(column) + labels % len(stand_in), np.arange(len(column)))
     )
+
+
+Fitted = FittedModel

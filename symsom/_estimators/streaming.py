@@ -131,4 +131,5 @@ def _follow(model: Any, table: Table, weights: Floats, first_row: int) -> Fitted
         units.moments,
         replace(stream, losses=units.losses),
         fitted.held,
+        fitted.grid,
     )

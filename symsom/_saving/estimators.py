@@ -144,7 +144,7 @@ def _restore(manifest: dict[str, Any], arrays: Arrays, unpack: Any) -> Estimator
 
     learned = Model(prototypes, weights)
     stream = restore_stream(manifest["stream"], unpack, arrays, objective, learned)
-    fitted = Fitted(objective, learned, membership, moments, *stream)
+    fitted = Fitted(objective, learned, membership, moments, *stream, vars(model).get("grid_"))
     if objective.variable_weights(weights).min() < 0 or len(fitted.prototypes) != units:
         raise ValueError("its weights or prototypes are out of range")
     model._adopt(fitted, labels, take(arrays, "history", (None,)))

@@ -30,6 +30,12 @@ class Block:
     labels: Labels  # (runs, rows): -1 before the first pass, and for an empty row
     gaps: bool
 
+    @classmethod
+    def of(cls, values: Floats, weights: Floats | None = None) -> "Block":
+        """Wrap encoded rows that have no labels yet."""
+        labels = np.full((1, len(values)), -1, np.int32)
+        return cls(np.ascontiguousarray(values), weights, labels, bool(np.isnan(values).any()))
+
     def __len__(self) -> int:
         return len(self.values)
 

@@ -13,6 +13,10 @@ class Weighting:
     local: bool = False
     beta: float | Floats = 2.0  # one, or a column with one for each unit
 
+    @property
+    def name(self) -> str | None:
+        return self.kind
+
     def initial(self, active: Mask) -> Floats:
         return active / (max(1, active.sum()) if self.kind == "sum" else 1)
 
