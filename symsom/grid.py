@@ -10,8 +10,8 @@ from ._checks import check_choice, check_whole
 from ._training.neighborhood import Neighborhood
 from ._types import Floats
 
-MOST_CELLS = 250_000
-MOST_DEFAULT_CELLS = 1_600
+MAX_CELLS = 250_000
+MAX_DEFAULT_CELLS = 1_600
 
 
 @dataclass(frozen=True)
@@ -30,6 +30,13 @@ class Grid:
         Whether opposite edges meet. A hexagonal torus needs an even number of rows.
     neighborhood : {"gaussian", "bubble"}
         At radius T, cells at distance d pull on each other by exp(-d^2 / 2T^2), or by 1 if d <= T.
+
+    Examples
+    --------
+    >>> from symsom import Grid
+    >>> grid = Grid(2, 3, lattice="hexagonal")
+    >>> grid.size, len(grid.edges)
+    (6, 9)
     """
 
     rows: Any = None
@@ -48,9 +55,9 @@ class Grid:
         for side in "rows", "columns":
             check_whole(f"grid {side}", getattr(self, side))
             object.__setattr__(self, side, int(getattr(self, side)))
-        if self.size > MOST_CELLS:
+        if self.size > MAX_CELLS:
             raise ValueError(
-                f"grid is {self.rows:,} x {self.columns:,}, and the limit is {MOST_CELLS:,} cells"
+                f"grid is {self.rows:,} x {self.columns:,}, and the limit is {MAX_CELLS:,} cells"
             )
         if self.hexagonal and self.toroidal and self.rows % 2 and self.rows > 1:
             raise ValueError(f"a hexagonal toroidal grid needs even rows; got {self.rows}")
@@ -82,7 +89,16 @@ class Grid:
         return float(self.distance([[0], [self.columns - 1]], np.arange(self.size)).max())
 
     def distance(self, first: ArrayLike, second: ArrayLike) -> Floats:
-        """Return the distance on the grid between cells, which are broadcast together."""
+        """Return the distance on the grid between cells, which are broadcast together.
+
+        Parameters
+        ----------
+        first, second : int or array of int
+
+        Returns
+        -------
+        array of float
+        """
         positions = self.positions
         gaps = np.abs(positions[np.asarray(first)] - positions[np.asarray(second)])
         return np.hypot(self._across(gaps[..., 0]), self._down(gaps[..., 1]))
@@ -123,7 +139,7 @@ class Grid:
 
     def _sized(self, n_rows: int, deviations: Floats) -> Self:
         """Return a grid for `n_rows` whose principal components have these deviations."""
-        cells = min(5 * np.sqrt(n_rows), max(n_rows / 2, min(n_rows, 4)), MOST_DEFAULT_CELLS)
+        cells = min(5 * np.sqrt(n_rows), max(n_rows / 2, min(n_rows, 4)), MAX_DEFAULT_CELLS)
         aspect = min(deviations[0] / deviations[1], 3.0) if deviations[1] else 3.0
         rows = max(1, round(np.sqrt(cells / aspect / self._row_height)))
         rows += rows % 2 * (self.hexagonal and self.toroidal)

@@ -17,6 +17,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import symsom
 from symsom import SOM, FuzzyCMeans, Grid, KMeans
+from symsom._training.starts import random_rows
 
 X = intervals()
 each_estimator = pytest.mark.parametrize(
@@ -118,11 +119,25 @@ def test_noise_is_unimportant(make):
     assert importances.argmin() == 0
 
 
-def test_restarts_keep_the_least_criterion():
-    table = intervals(60, clusters=9)
-    one = [SOM((2, 3), init="random", random_state=seed).fit(table).criterion_ for seed in range(9)]
-    many = SOM((2, 3), init="random", n_init=60, random_state=0).fit(table)
-    assert many.criterion_ <= np.median(one)
+@pytest.mark.parametrize("together", [True, False])
+def test_restarts_keep_the_least_criterion(together, monkeypatch):
+    table, starts = intervals(60, clusters=9), []
+
+    def record(*arguments):
+        starts.extend(drawn := random_rows(*arguments))
+        return drawn
+
+    monkeypatch.setattr("symsom._estimators.som.random_rows", record)
+    if not together:
+        monkeypatch.setattr("symsom._estimators.batch.BATCH_WORK", 1)
+    many = SOM((2, 3), weighting="product", init="random", n_init=12, random_state=0).fit(table)
+    each = [
+        SOM((2, 3), weighting="product", init=start.reshape(6, 4, 2)).fit(table).criterion_
+        for start in starts
+    ]
+    assert len(each) == 12
+    assert min(each) < 0.999 * min(each[0], each[-1])  # so keeping the first or last would fail
+    assert many.criterion_ == pytest.approx(min(each), rel=1e-9)
     assert many.score(table) == pytest.approx(-many.criterion_)
     assert_array_equal(many.predict(table), many.labels_)
 

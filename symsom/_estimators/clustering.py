@@ -2,43 +2,55 @@
 
 import warnings
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import partial
 from itertools import repeat
-from typing import Any, cast
+from typing import cast
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.exceptions import ConvergenceWarning
 
 from .._checks import check_choice, check_number, check_whole
-from .._training.loop import Outcome
+from .._encoding import Loss
+from .._training.costs import Model
+from .._training.loop import Outcome, within_tolerance
 from .._training.membership import Fuzzy, Hard, Membership
 from .._training.objective import Objective
 from .._training.rows import Block, Rows
-from .._training.space import Space
+from .._training.scaling import ColumnStatistics
 from .._training.starts import kmeans_plus_plus, random_rows
-from .._types import Floats, Table
+from .._types import Floats, Mask, PerRow, Seed, Table
 from ..distances import Distance
-from .base import Estimator, is_auto
+from .base import Estimator
+from .batch import is_auto
+from .plan import Plan, Problem
 
 
-@dataclass
-class ClusterPlan:
-    rows: Rows
-    init: Any
-    units: int
-    passes: int
-    restarts: int
-    tol: float | None
-    last: Membership
+class ClusterPlan(Plan):
+    def __init__(self, model: "Clustering", problem: Problem) -> None:
+        rows, objective = problem.rows, problem.objective
+        self.model, self.problem, self.units = model, problem, int(model.n_clusters)
+        if rows.count < self.units and problem.complete and not problem.resumed:
+            raise ValueError(
+                f"n_clusters={self.units} is more than the rows: n_samples={rows.count}"
+            )
+        self.last = model._membership(rows, objective.stats)
+        quick = isinstance(self.last, Hard) and objective.distance.compiled
+        quick &= objective.stats.loss == Loss.SQUARED
+        usual = default_restarts(rows.count, self.units * len(objective.stats.group), quick)
+        self.restarts = usual if is_auto(model.n_init) else int(model.n_init)
 
     def schedule(self) -> Iterator[Membership]:
-        return repeat(self.last, self.passes + 1)
+        return repeat(self.last, self.model.max_iter + 1)
 
-    def starts(self, objective: Objective, first: int, runs: int, rng: Any) -> Floats:
-        if self.init == "random":
-            return random_rows(self.rows, objective.space, runs, self.units, rng)
-        return kmeans_plus_plus(self.rows, objective, runs, self.units, rng)
+    def starts(self, first: int, runs: int, rng: np.random.Generator) -> Floats:
+        rows, objective = self.problem.rows, self.problem.objective
+        if self.model.init == "random":
+            return random_rows(rows, objective.stats, runs, self.units, rng)
+        return kmeans_plus_plus(rows, objective, runs, self.units, rng)
+
+    def has_converged(self, objective: Objective, before: Model, after: Model) -> Mask:
+        return within_tolerance(objective, before, after, self.model.tol)
 
 
 class Clustering(Estimator):
@@ -46,7 +58,7 @@ class Clustering(Estimator):
     max_iter: int
     tol: float
 
-    def _membership(self, rows: Rows, space: Space) -> Membership:
+    def _membership(self, rows: Rows, stats: ColumnStatistics) -> Membership:
         raise NotImplementedError
 
     def _check_parameters(self) -> Distance:
@@ -60,19 +72,12 @@ class Clustering(Estimator):
     def _planned_units(self) -> int:
         return int(self.n_clusters)
 
-    def _plan(self, rows: Rows, objective: Objective, warm: bool) -> ClusterPlan:
-        units, restarts = int(self.n_clusters), self.n_init
-        if rows.count < units and rows.complete and not warm:
-            raise ValueError(f"n_clusters={units} is more than the rows: n_samples={rows.count}")
-        membership = self._membership(rows, objective.space)
-        if is_auto(restarts):
-            quick = isinstance(membership, Hard) and type(objective) is Objective
-            restarts = default_restarts(rows.count, units * len(objective.space.group), quick)
-        return ClusterPlan(rows, self.init, units, self.max_iter, restarts, self.tol, membership)
+    def _plan(self, problem: Problem) -> ClusterPlan:
+        return ClusterPlan(self, problem)
 
-    def _finish(self, plan: ClusterPlan, rows: Rows, outcome: Outcome) -> None:
-        found = np.count_nonzero(rows.total(partial(_label_counts, plan.units))[1:])
-        if found < plan.units and rows.complete:
+    def _finish(self, plan: Plan, problem: Problem, outcome: Outcome) -> None:
+        found = np.count_nonzero(problem.rows.total(partial(_label_counts, plan.units))[1:])
+        if found < plan.units and problem.complete:
             cause = "X has no more distinct rows" if outcome.converged else "max_iter was reached"
             cause += ", or the fuzzifier is too large" * isinstance(plan.last, Fuzzy)
             warnings.warn(
@@ -89,7 +94,7 @@ def default_restarts(n_rows: int, model_size: int, quick: bool) -> int:
     return min(max(2**24 // work, usual), 100) if quick else usual
 
 
-def _label_counts(units: int, block: Block) -> Any:
+def _label_counts(units: int, block: Block) -> np.ndarray:
     return np.bincount(block.labels[0] + 1, minlength=units + 1)
 
 
@@ -98,17 +103,80 @@ class KMeans(Clustering):
 
     Parameters
     ----------
-    {clustering parameters}
-    {shared parameters}
+    n_clusters : int
+    init : {"k-means++", "random"} or table
+        Greedy k-means++ under the chosen distance, random rows, or prototypes in the form of X.
+    n_init : int or "auto"
+        Restarts, of which the one with the least J is kept. ``"auto"`` makes 10 to 100 on up to
+        5,000 rows, and fewer as a pass grows dearer.
+    max_iter : int
+        The most passes, after the first assignment.
+    tol : float
+        Stop once the prototypes' squared shift is at most this share of a column's mean variance,
+        and the weights' at most this share of their squared length.
+    distance : str or a distance
+        ``"euclidean"``, ``"cityblock"``, ``"hausdorff"``, ``"wasserstein"``, ``"kl"``,
+        ``"mahalanobis"``, or one such as `Minkowski`, `InnerProduct` or `Separable`.
+    weighting : {"product", "sum", None}
+        The variables' weights multiply to 1, add to 1, or are not learned.
+    scope : {"global", "local"}
+        One set of weights, or one for each unit.
+    weight_by : {"variable", "component"}
+        With ``"component"``, each variable's location and spread have a weight of their own.
+    beta : float or array of shape (units,)
+        The exponent of sum weights, above 1. One for each unit needs ``scope="local"``.
+    reg : float
+        The share of a variable's overall dispersion that is added to each of its losses, which
+        bounds its weight. With 0, a variable that is constant within a unit takes all the weight.
+    scale : bool
+        Whether to give each variable the same overall dispersion. Prototypes are in the data's
+        own units either way.
+    warm_start : bool
+        Whether `fit` continues from the last fit, with its distance, weighting and scales.
+    half_life : float, optional
+        For `partial_fit`: the number of rows after which a row counts half as much. By default a
+        row counts in proportion to its place in the stream, which settles on a steady one.
+    random_state : int, Generator or RandomState, optional
+    n_jobs : int, optional
+        Threads: by default, as many as OpenMP and the CPU quota allow. No result depends on it.
+    verbose : int
+        Whether to show a progress bar.
 
     Attributes
     ----------
-    {shared attributes}
+    labels_ : array of shape (rows,)
+        As `predict` gives them.
+    prototypes_ : table
+        One row for each unit, in the form and the units of the data.
+    weights_ : array of shape (units, variables or components)
+        Global weights are repeated. A variable that is constant takes no part, and has 0.
+    weight_names_ : array of str
+        The names of the columns of `weights_`.
+    feature_importances_ : array of shape (variables,)
+        Each variable's share of the weighted dispersion. They add to 1, and are free of units.
+    criterion_ : float
+        The final J.
+    history_ : array of shape (n_iter_,)
+        J after each pass.
+    n_iter_ : int
+    n_samples_seen_ : int
+        By the last `fit` and every `partial_fit` since.
+    n_features_in_ : int
+    feature_names_in_ : array of str
+        Only if the variables have names.
 
     References
     ----------
     A. Saha and S. Das, "Automated feature weighting in clustering with separable distances and
     inner product induced norms", Pattern Recognition Letters, 2015.
+
+    Examples
+    --------
+    >>> import symsom
+    >>> X = symsom.datasets.make_intervals(90, 4, n_clusters=3, random_state=0).data
+    >>> model = symsom.KMeans(3, random_state=0).fit(X)
+    >>> model.prototypes_.shape, len(set(model.labels_))
+    ((3, 4), 3)
     """
 
     def __init__(
@@ -119,22 +187,22 @@ class KMeans(Clustering):
         weighting: str | None = "product",
         scope: str = "global",
         weight_by: str = "variable",
-        beta: Any = 2.0,
+        beta: ArrayLike = 2.0,
         reg: float = 0.03,
         scale: bool = True,
-        init: Any = "k-means++",
+        init: str | Table = "k-means++",
         n_init: int | str = "auto",
         max_iter: int = 300,
         tol: float = 1e-4,
         warm_start: bool = False,
         half_life: float | None = None,
-        random_state: Any = None,
+        random_state: Seed = None,
         n_jobs: int | None = None,
         verbose: int = 0,
     ) -> None:
         self._store(locals())
 
-    def _membership(self, rows: Rows, space: Space) -> Membership:
+    def _membership(self, rows: Rows, stats: ColumnStatistics) -> Membership:
         return Hard()
 
 
@@ -143,23 +211,86 @@ class FuzzyCMeans(Clustering):
 
     Parameters
     ----------
-    {clustering parameters}
+    n_clusters : int
+    init : {"k-means++", "random"} or table
+        Greedy k-means++ under the chosen distance, random rows, or prototypes in the form of X.
+    n_init : int or "auto"
+        Restarts, of which the one with the least J is kept. ``"auto"`` makes 10 to 100 on up to
+        5,000 rows, and fewer as a pass grows dearer.
+    max_iter : int
+        The most passes, after the first assignment.
+    tol : float
+        Stop once the prototypes' squared shift is at most this share of a column's mean variance,
+        and the weights' at most this share of their squared length.
     fuzzifier : float or "auto"
         Above 1; the larger, the softer. The usual 2 pulls every prototype to the grand mean once
         there are many variables, so ``"auto"`` lowers it as they grow in number.
-    {shared parameters}
+    distance : str or a distance
+        ``"euclidean"``, ``"cityblock"``, ``"hausdorff"``, ``"wasserstein"``, ``"kl"``,
+        ``"mahalanobis"``, or one such as `Minkowski`, `InnerProduct` or `Separable`.
+    weighting : {"product", "sum", None}
+        The variables' weights multiply to 1, add to 1, or are not learned.
+    scope : {"global", "local"}
+        One set of weights, or one for each unit.
+    weight_by : {"variable", "component"}
+        With ``"component"``, each variable's location and spread have a weight of their own.
+    beta : float or array of shape (units,)
+        The exponent of sum weights, above 1. One for each unit needs ``scope="local"``.
+    reg : float
+        The share of a variable's overall dispersion that is added to each of its losses, which
+        bounds its weight. With 0, a variable that is constant within a unit takes all the weight.
+    scale : bool
+        Whether to give each variable the same overall dispersion. Prototypes are in the data's
+        own units either way.
+    warm_start : bool
+        Whether `fit` continues from the last fit, with its distance, weighting and scales.
+    half_life : float, optional
+        For `partial_fit`: the number of rows after which a row counts half as much. By default a
+        row counts in proportion to its place in the stream, which settles on a steady one.
+    random_state : int, Generator or RandomState, optional
+    n_jobs : int, optional
+        Threads: by default, as many as OpenMP and the CPU quota allow. No result depends on it.
+    verbose : int
+        Whether to show a progress bar.
 
     Attributes
     ----------
     memberships_ : array of shape (rows, n_clusters)
         Each row sums to 1.
     fuzzifier_ : float
-    {shared attributes}
+    labels_ : array of shape (rows,)
+        As `predict` gives them.
+    prototypes_ : table
+        One row for each unit, in the form and the units of the data.
+    weights_ : array of shape (units, variables or components)
+        Global weights are repeated. A variable that is constant takes no part, and has 0.
+    weight_names_ : array of str
+        The names of the columns of `weights_`.
+    feature_importances_ : array of shape (variables,)
+        Each variable's share of the weighted dispersion. They add to 1, and are free of units.
+    criterion_ : float
+        The final J.
+    history_ : array of shape (n_iter_,)
+        J after each pass.
+    n_iter_ : int
+    n_samples_seen_ : int
+        By the last `fit` and every `partial_fit` since.
+    n_features_in_ : int
+    feature_names_in_ : array of str
+        Only if the variables have names.
 
     References
     ----------
     A. Saha and S. Das, "Automated feature weighting in clustering with separable distances and
     inner product induced norms", Pattern Recognition Letters, 2015.
+
+    Examples
+    --------
+    >>> import symsom
+    >>> X = symsom.datasets.make_intervals(90, 4, n_clusters=3, random_state=0).data
+    >>> model = symsom.FuzzyCMeans(3, random_state=0).fit(X)
+    >>> model.predict_proba(X[:2]).sum(axis=1)
+    array([1., 1.])
     """
 
     def __init__(
@@ -171,25 +302,35 @@ class FuzzyCMeans(Clustering):
         weighting: str | None = "product",
         scope: str = "global",
         weight_by: str = "variable",
-        beta: Any = 2.0,
+        beta: ArrayLike = 2.0,
         reg: float = 0.03,
         scale: bool = True,
-        init: Any = "k-means++",
+        init: str | Table = "k-means++",
         n_init: int | str = "auto",
         max_iter: int = 300,
         tol: float = 1e-6,
         warm_start: bool = False,
         half_life: float | None = None,
-        random_state: Any = None,
+        random_state: Seed = None,
         n_jobs: int | None = None,
         verbose: int = 0,
     ) -> None:
         self._store(locals())
 
-    fuzzifier: Any
+    fuzzifier: float | str
 
-    def predict_proba(self, X: Table) -> Any:
-        """Return the (rows, n_clusters) memberships. A row with nothing in it has equal ones."""
+    def predict_proba(self, X: Table) -> PerRow:
+        """Find each row's memberships.
+
+        Parameters
+        ----------
+        X : table
+
+        Returns
+        -------
+        array of shape (rows, n_clusters)
+            Each row sums to 1. A row with nothing in it has equal ones.
+        """
         return self._from_costs(X, cast(Fuzzy, self._fitted.membership).degrees)
 
     def _check_parameters(self) -> Distance:
@@ -197,17 +338,17 @@ class FuzzyCMeans(Clustering):
             check_number("fuzzifier", self.fuzzifier, 1, strict=True)
         return super()._check_parameters()
 
-    def _membership(self, rows: Rows, space: Space) -> Membership:
+    def _membership(self, rows: Rows, stats: ColumnStatistics) -> Membership:
         if not is_auto(self.fuzzifier):
-            if self.fuzzifier * np.log10(self.n_clusters) > 200:
+            if float(self.fuzzifier) * np.log10(self.n_clusters) > 200:
                 raise ValueError(f"fuzzifier={self.fuzzifier} is so large that J underflows")
             return Fuzzy(float(self.fuzzifier))
-        return Fuzzy(default_fuzzifier(rows.count, int(space.active.sum())))
+        return Fuzzy(default_fuzzifier(rows.count, int(stats.active.sum())))
 
-    def _finish(self, plan: Any, rows: Rows, outcome: Outcome) -> None:
-        self.fuzzifier_ = plan.last.fuzzifier
-        self._describe_rows(rows)
-        super()._finish(plan, rows, outcome)
+    def _finish(self, plan: Plan, problem: Problem, outcome: Outcome) -> None:
+        self.fuzzifier_ = cast(Fuzzy, plan.last).fuzzifier
+        self._describe_rows(problem.rows)
+        super()._finish(plan, problem, outcome)
 
     def _describe_rows(self, rows: Rows) -> None:
         self.memberships_ = self._state.from_costs(rows, Fuzzy(self.fuzzifier_).degrees)

@@ -2,21 +2,23 @@
 
 from collections.abc import Iterator
 from functools import cached_property
-from typing import Any
+from typing import cast
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .._checks import check_choice, check_number, check_whole
+from .._training.costs import Model
 from .._training.loop import Outcome
 from .._training.membership import Hard
 from .._training.objective import Objective
-from .._training.rows import Rows
-from .._training.space import Space
 from .._training.starts import PCA_ROWS, Plane, fill_gaps, random_rows
-from .._types import Floats
+from .._types import Floats, Mask, Seed, Table
 from ..distances import Distance
 from ..grid import Grid
-from .base import MOST_REPEATS, Estimator
+from .base import Estimator
+from .batch import MAX_REPEATS
+from .plan import Plan, Problem
 from .superclusters import SuperclusterMixin
 
 
@@ -44,17 +46,70 @@ class SOM(SuperclusterMixin, Estimator):
     cooling : int
         For `partial_fit`: the rows of a stream over which the radius falls from t_max to t_min.
         With 0, only the batch fit of the first rows cools, and the rest are learned at t_min.
-    {shared parameters}
+    distance : str or a distance
+        ``"euclidean"``, ``"cityblock"``, ``"hausdorff"``, ``"wasserstein"``, ``"kl"``,
+        ``"mahalanobis"``, or one such as `Minkowski`, `InnerProduct` or `Separable`.
+    weighting : {"product", "sum", None}
+        The variables' weights multiply to 1, add to 1, or are not learned.
+    scope : {"global", "local"}
+        One set of weights, or one for each unit.
+    weight_by : {"variable", "component"}
+        With ``"component"``, each variable's location and spread have a weight of their own.
+    beta : float or array of shape (units,)
+        The exponent of sum weights, above 1. One for each unit needs ``scope="local"``.
+    reg : float
+        The share of a variable's overall dispersion that is added to each of its losses, which
+        bounds its weight. With 0, a variable that is constant within a unit takes all the weight.
+    scale : bool
+        Whether to give each variable the same overall dispersion. Prototypes are in the data's
+        own units either way.
+    warm_start : bool
+        Whether `fit` continues from the last fit, with its distance, weighting and scales.
+    half_life : float, optional
+        For `partial_fit`: the number of rows after which a row counts half as much. By default a
+        row counts in proportion to its place in the stream, which settles on a steady one.
+    random_state : int, Generator or RandomState, optional
+    n_jobs : int, optional
+        Threads: by default, as many as OpenMP and the CPU quota allow. No result depends on it.
+    verbose : int
+        Whether to show a progress bar.
 
     Attributes
     ----------
     grid_ : Grid
     radius_ : (float, float)
-    {shared attributes}
+    labels_ : array of shape (rows,)
+        As `predict` gives them.
+    prototypes_ : table
+        One row for each unit, in the form and the units of the data.
+    weights_ : array of shape (units, variables or components)
+        Global weights are repeated. A variable that is constant takes no part, and has 0.
+    weight_names_ : array of str
+        The names of the columns of `weights_`.
+    feature_importances_ : array of shape (variables,)
+        Each variable's share of the weighted dispersion. They add to 1, and are free of units.
+    criterion_ : float
+        The final J.
+    history_ : array of shape (n_iter_,)
+        J after each pass.
+    n_iter_ : int
+    n_samples_seen_ : int
+        By the last `fit` and every `partial_fit` since.
+    n_features_in_ : int
+    feature_names_in_ : array of str
+        Only if the variables have names.
 
     References
     ----------
     F. de Carvalho, "A batch self-organizing maps algorithm for interval-valued data" (slides).
+
+    Examples
+    --------
+    >>> import symsom
+    >>> X = symsom.datasets.make_intervals(90, 4, n_clusters=3, random_state=0).data
+    >>> som = symsom.SOM(grid=(3, 4)).fit(X)
+    >>> som.prototypes_.shape, som.predict(X).shape
+    ((12, 4), (90,))
     """
 
     def __init__(
@@ -65,34 +120,34 @@ class SOM(SuperclusterMixin, Estimator):
         weighting: str | None = "product",
         scope: str = "global",
         weight_by: str = "variable",
-        beta: Any = 2.0,
+        beta: ArrayLike = 2.0,
         reg: float = 0.1,
         scale: bool = True,
         assignment: str = "auto",
         radius: tuple[float, float] | None = None,
         n_epochs: int = 30,
-        init: Any = "pca",
+        init: str | Table = "pca",
         n_init: int = 1,
         warm_start: bool = False,
         half_life: float | None = None,
         cooling: int = 0,
-        random_state: Any = None,
+        random_state: Seed = None,
         n_jobs: int | None = None,
         verbose: int = 0,
     ) -> None:
         self._store(locals())
 
-    grid: Any
+    grid: tuple[int, int] | Grid | None
     assignment: str
-    radius: Any
+    radius: tuple[float, float] | None
     n_epochs: int
     cooling: int
 
     def _check_parameters(self) -> Distance:
         as_grid(self.grid)
         check_choice("assignment", self.assignment, "auto", "nearest", "neighborhood")
-        check_whole("n_epochs", self.n_epochs, most=MOST_REPEATS)
-        check_whole("n_init", self.n_init, most=MOST_REPEATS)
+        check_whole("n_epochs", self.n_epochs, most=MAX_REPEATS)
+        check_whole("n_init", self.n_init, most=MAX_REPEATS)
         check_whole("cooling", self.cooling, 0)
         if isinstance(self.init, str):
             check_choice("init", self.init, "pca", "random")
@@ -103,8 +158,8 @@ class SOM(SuperclusterMixin, Estimator):
             check_number("radius: t_max, which comes first,", self.radius[0], self.radius[1])
         return super()._check_parameters()
 
-    def _plan(self, rows: Rows, objective: Objective, warm: bool) -> "MapPlan":
-        return MapPlan(self, rows, objective.space, warm)
+    def _plan(self, problem: Problem) -> "MapPlan":
+        return MapPlan(self, problem)
 
     def _planned_units(self) -> int:
         grid = as_grid(self.grid)
@@ -120,11 +175,12 @@ class SOM(SuperclusterMixin, Estimator):
         radius = t_max * (t_min / t_max) ** (seen / self.cooling) if seen < self.cooling else t_min
         return Hard(self.grid_._at_radius(radius), self.assignment == "neighborhood")
 
-    def _finish(self, plan: "MapPlan", rows: Rows, outcome: Outcome) -> None:
+    def _finish(self, plan: Plan, problem: Problem, outcome: Outcome) -> None:
+        plan = cast(MapPlan, plan)
         self.grid_, self.radius_ = plan.grid, plan.radius
 
 
-def as_grid(grid: Any) -> Grid:
+def as_grid(grid: tuple[int, int] | Grid | None) -> Grid:
     if grid is None or isinstance(grid, Grid):
         return grid or Grid()
     if np.shape(grid) != (2,):
@@ -132,14 +188,19 @@ def as_grid(grid: Any) -> Grid:
     return Grid(*grid)
 
 
-class MapPlan:
-    tol: float | None = None
+class MapPlan(Plan):
+    grid: Grid
+    passes: int
+    last: Hard
 
-    def __init__(self, som: SOM, rows: Rows, space: Space, warm: bool) -> None:
-        self.rows, self.space = rows, space
-        self.init, self.assignment = som.init, som.assignment
-        self.passes, self.restarts = som.n_epochs, som.n_init
-        self.grid: Grid = as_grid(som.grid)
+    def __init__(self, som: SOM, problem: Problem) -> None:
+        self.rows, self.stats, self.complete = (
+            problem.rows,
+            problem.objective.stats,
+            problem.complete,
+        )
+        self.init, self.assignment, warm = som.init, som.assignment, problem.resumed
+        self.passes, self.restarts, self.grid = som.n_epochs, int(som.n_init), as_grid(som.grid)
         if self.grid.rows is None:
             self.grid = (
                 som.grid_ if warm else self.grid._sized(self._count(), self.plane.deviations)
@@ -157,17 +218,17 @@ class MapPlan:
         else:
             stretch = 2 if self.grid.neighborhood == "bubble" else 1
             self.radius = stretch * max(0.233 * self.grid.diameter, 0.5), stretch * 0.33
-        self.last: Any = final_rule(self.grid, self.radius[1], self.assignment)
+        self.last = final_rule(self.grid, self.radius[1], self.assignment)
 
     @cached_property
     def plane(self) -> Plane:
-        return Plane.of(self.rows, self.space)
+        return Plane.of(self.rows, self.stats)
 
     def _count(self) -> int:
         """Count the rows; in a small table, only those that a map can tell apart."""
-        if self.rows.count > PCA_ROWS or not self.rows.complete:
+        if self.rows.count > PCA_ROWS or not self.complete:
             return self.rows.count
-        values = fill_gaps(self.rows.sample(PCA_ROWS).values, self.space)
+        values = fill_gaps(self.rows.sample(PCA_ROWS).values, self.stats)
         return len({row.tobytes() for row in values})
 
     def schedule(self) -> Iterator[Hard]:
@@ -179,12 +240,15 @@ class MapPlan:
         for _ in range(max(1, self.passes - cooling)):
             yield self.last
 
-    def starts(self, objective: Objective, first: int, runs: int, rng: Any) -> Floats:
+    def starts(self, first: int, runs: int, rng: np.random.Generator) -> Floats:
         planar = self.init == "pca" and first == 0
-        starts = [self.plane.lay(self.grid.positions, self.space)] if planar else []
+        starts = [self.plane.lay(self.grid.positions, self.stats)] if planar else []
         if runs > planar:
-            starts.append(random_rows(self.rows, self.space, runs - planar, self.units, rng))
+            starts.append(random_rows(self.rows, self.stats, runs - planar, self.units, rng))
         return np.concatenate(starts)
+
+    def has_converged(self, objective: Objective, before: Model, after: Model) -> Mask:
+        return np.zeros(len(after.prototypes), bool)  # a map cools to the end
 
 
 def final_rule(grid: Grid, t_min: float, assignment: str) -> Hard:

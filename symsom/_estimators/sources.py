@@ -1,19 +1,17 @@
 """X as a source of rows, wherever its rows are."""
 
-from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from .._encoding import Coding, Encoding, as_table, is_lazy, take_rows
-from .._training.dask_rows import DaskRows, spread_sample, symbolic_part
-from .._training.dask_tasks import Partitions, new_job
-from .._training.rows import LocalRows, Rows, check_weights, sample_positions
-from .._types import Table
+from .._training.dask_rows import DaskRows, spread_sample
+from .._training.dask_tasks import Partitions
+from .._training.rows import LocalRows, Rows, check_weights, sample_positions, stack
+from .._types import SampleWeight, Table
 from ..distances import Distance
 from ..table import ModalArray, ModalDtype, as_symbolic
-from .fitted import Fitted
 
 LEARNING_ROWS = 20_000  # from which histograms' levels are learned
 
@@ -22,13 +20,15 @@ def coding_for(distance: Distance, by_component: bool) -> Coding:
     return distance.coding._replace(centred=True, split=True) if by_component else distance.coding
 
 
-def learn_rows(X: Any, coding: Coding, owner: str, sample_weight: Any) -> tuple[Rows, Encoding]:
+def learn_rows(
+    X: Table, coding: Coding, owner: str, sample_weight: SampleWeight
+) -> tuple[Rows, Encoding]:
     """Open X under an encoding learned from it."""
     if is_lazy(X):
-        parts = _partitions(X)
+        parts = partitions_of(X)
         if not sum(parts.lengths):
             raise ValueError("X has no rows")
-        sample = _frame_sample(parts) if parts.is_frame else _array_sample(X)
+        sample = _frame_sample(parts) if parts.is_frame else array_sample(X)
         encoding = Encoding.learn(sample, sum(parts.lengths), coding)
         return DaskRows(parts, encoding, owner, sample_weight), encoding
     sample = table = as_table(X)
@@ -38,51 +38,18 @@ def learn_rows(X: Any, coding: Coding, owner: str, sample_weight: Any) -> tuple[
     return LocalRows(table, encoding, check_weights(sample_weight, len(table))), encoding
 
 
-def open_rows(X: Any, encoding: Encoding, owner: str, sample_weight: Any = None) -> Rows:
+def open_rows(X: Table, encoding: Encoding, owner: str, sample_weight: SampleWeight = None) -> Rows:
     """Open X under a fitted encoding."""
     if not is_lazy(X):
         table = encoding.match(as_table(X), owner)
         return LocalRows(table, encoding, check_weights(sample_weight, len(table)))
-    parts = _partitions(X)
+    parts = partitions_of(X)
     if not parts.is_frame:
-        encoding.match(_array_sample(X), owner)
+        encoding.match(array_sample(X), owner)
     return DaskRows(parts, encoding, owner, sample_weight)
 
 
-def impute_lazily(fitted: Fitted, X: Any, owner: str) -> Any:
-    each = new_job("impute", partial(_impute_part, fitted, owner))
-    parts = _partitions(X)
-    if not parts.is_frame:
-        fitted.encoding.match(_array_sample(X), owner)
-        return parts.collection.map_blocks(each, meta=np.empty((0,) * X.ndim))
-    meta = fitted.encoding.decode(fitted.model.prototypes[0], as_frame=True).iloc[:0]
-    meta = meta if fitted.encoding.named else as_symbolic(X._meta)
-    return X.map_partitions(each, meta=meta.set_axis(X._meta.index))
-
-
-def _impute_part(fitted: Fitted, owner: str, part: Table) -> Table:
-    if not len(part):
-        return part
-    table = symbolic_part(part, fitted.encoding, owner)
-    return fitted.impute(table, fitted.labels(LocalRows(table, fitted.encoding)))
-
-
-def stack(tables: list[Table]) -> Table:
-    """Join pieces of one table, each of which may know only some of the categories."""
-    if not isinstance(tables[0], pd.DataFrame):
-        return np.concatenate(tables)
-    whole = pd.concat(tables)
-    for position in range(whole.shape[1]):
-        dtypes = [table.dtypes.iloc[position] for table in tables]
-        known = [dtype.categories for dtype in dtypes if isinstance(dtype, pd.CategoricalDtype)]
-        if known and whole.dtypes.iloc[position] != "category":
-            column = whole.iloc[:, position].astype(object)
-            every = pd.Categorical([*(name for names in known for name in names), *column.unique()])
-            whole.isetitem(position, column.astype(every.dtype).array)
-    return whole
-
-
-def _partitions(X: Any) -> Partitions:
+def partitions_of(X: Table) -> Partitions:
     if not (hasattr(X, "columns") or hasattr(X, "chunks")) or X.ndim < 2:
         raise ValueError("a Dask X must be a DataFrame, or an array of 2 or 3 dimensions")
     if not hasattr(X, "columns") and np.isnan(X.shape).any():
@@ -90,7 +57,7 @@ def _partitions(X: Any) -> Partitions:
     return Partitions(X)
 
 
-def _array_sample(X: Any) -> Table:
+def array_sample(X: Table) -> Table:
     return as_table(np.zeros((1, *X.shape[1:]), X.dtype))
 
 

@@ -1,4 +1,4 @@
-"""Fitted estimators in files: arrays plus JSON, with no pickle."""
+"""FittedModel estimators in files: arrays plus JSON, with no pickle."""
 
 from .estimators import load, save
 

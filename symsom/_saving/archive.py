@@ -15,7 +15,7 @@ from .._files import atomic_write
 FORMAT = "symsom model"
 VERSION = 1
 MANIFEST = "model.json"
-MOST_MANIFEST_BYTES = 2**26
+MAX_MANIFEST_BYTES = 2**26
 
 Arrays = dict[str, np.ndarray]
 
@@ -26,8 +26,8 @@ class RefusalError(ValueError):
 
 def write_archive(path: str | os.PathLike[str], manifest: dict[str, Any], arrays: Arrays) -> None:
     text = json.dumps({"format": FORMAT, "version": VERSION} | manifest, indent=1, allow_nan=False)
-    if len(text) > MOST_MANIFEST_BYTES:
-        raise ValueError(f"the names and categories take over {MOST_MANIFEST_BYTES:,} bytes")
+    if len(text) > MAX_MANIFEST_BYTES:
+        raise ValueError(f"the names and categories take over {MAX_MANIFEST_BYTES:,} bytes")
     # A bare ZipInfo has a fixed date, so one model always gives the same bytes.
     with atomic_write(path) as draft, ZipFile(draft, "w") as archive:
         archive.writestr(ZipInfo(MANIFEST), text)
@@ -47,8 +47,8 @@ def read_archive(stream: BinaryIO) -> tuple[dict[str, Any], Arrays]:
         members = archive.infolist()
         if any(m.compress_type for m in members) or sum(m.file_size for m in members) > size:
             raise RefusalError("it is compressed, or claims to hold more than its own size")
-        if archive.getinfo(MANIFEST).file_size > MOST_MANIFEST_BYTES:
-            raise RefusalError(f"its {MANIFEST} is over the limit of {MOST_MANIFEST_BYTES:,} bytes")
+        if archive.getinfo(MANIFEST).file_size > MAX_MANIFEST_BYTES:
+            raise RefusalError(f"its {MANIFEST} is over the limit of {MAX_MANIFEST_BYTES:,} bytes")
         manifest = json.loads(archive.read(MANIFEST))
         if not isinstance(manifest, dict) or manifest.get("format") != FORMAT:
             raise foreign

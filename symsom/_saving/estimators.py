@@ -10,10 +10,12 @@ import numpy as np
 from .._checks import check_number
 from .._estimators import SOM, FuzzyCMeans, KMeans
 from .._estimators.base import Estimator
-from .._estimators.fitted import Fitted
+from .._estimators.fitted import FittedModel
 from .._estimators.som import final_rule
 from .._training.costs import Model
 from .._training.membership import Fuzzy, Hard, Membership
+from .._training.moments import Moments
+from .._training.scaling import Scaling
 from ..distances import Separable
 from . import values
 from .archive import Arrays, RefusalError, read_archive, take, write_archive
@@ -42,14 +44,14 @@ def save(model: Estimator, path: str | os.PathLike[str]) -> None:
     arrays: Arrays = {
         "prototypes": fitted.model.prototypes[0],
         "weights": fitted.model.weights[0],
-        "moments": fitted.own_moments,
+        "moments": fitted.moments.packed,
         "history": model.history_,
     }
     for name in "labels", "memberships":
         if isinstance(per_row := getattr(model, f"{name}_", None), np.ndarray):
             arrays[name] = per_row
     pack = partial(values.pack, arrays=arrays)
-    manifest = {
+    manifest: dict[str, Any] = {
         "estimator": type(model).__name__,
         "parameters": {name: pack(value) for name, value in model.get_params(deep=False).items()},
         "criterion": describe_objective(fitted.objective, pack, arrays),
@@ -116,8 +118,14 @@ def _restore(manifest: dict[str, Any], arrays: Arrays, unpack: Any) -> Estimator
     model = ESTIMATORS[manifest["estimator"]](**parameters)
     model._check_parameters()
     units = len(take(arrays, "prototypes", (None, None)))
-    objective = restore_objective(manifest["criterion"], unpack, arrays, units)
-    width = objective.space.encoding.width
+    objective = restore_objective(
+        manifest["criterion"],
+        unpack,
+        arrays,
+        units,
+        Scaling(bool(manifest["stream"]["scale"]), float(manifest["stream"]["reg"])),
+    )
+    width = objective.stats.encoding.width
     prototypes = take(arrays, "prototypes", (units, width))[None]
     weights = take(arrays, "weights", objective.start(prototypes).weights.shape[1:])[None]
     moments = take(arrays, "moments", (units, 2 * width + 1), (units, 3 * width))
@@ -143,8 +151,16 @@ def _restore(manifest: dict[str, Any], arrays: Arrays, unpack: Any) -> Estimator
         membership = Fuzzy(model.fuzzifier_)
 
     learned = Model(prototypes, weights)
-    stream = restore_stream(manifest["stream"], unpack, arrays, objective, learned)
-    fitted = Fitted(objective, learned, membership, moments, *stream, vars(model).get("grid_"))
+    stream, held = restore_stream(manifest["stream"], unpack, arrays, objective, learned)
+    fitted = FittedModel(
+        objective,
+        learned,
+        membership,
+        Moments(moments, width),
+        stream,
+        vars(model).get("grid_"),
+        held,
+    )
     if objective.variable_weights(weights).min() < 0 or len(fitted.prototypes) != units:
         raise ValueError("its weights or prototypes are out of range")
     model._adopt(fitted, labels, take(arrays, "history", (None,)))

@@ -1,15 +1,16 @@
 """A model's dissimilarities D between rows and units."""
 
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from .._kernels import kernels, threads
-from .._types import Floats
+from .._types import Floats, Index
+from .moments import Moments
 from .neighborhood import Neighborhood
 from .rows import Block
-from .space import CANCELLED, Space
+from .scaling import CANCELLED, ColumnStatistics
 
 
 class Model(NamedTuple):
@@ -18,7 +19,7 @@ class Model(NamedTuple):
     prototypes: Floats  # (runs, units, columns), in the data's own units
     weights: Floats  # (runs, units or 1, groups), or a matrix over the groups
 
-    def runs(self, chosen: Any) -> "Model":
+    def runs(self, chosen: Index) -> "Model":
         return Model(self.prototypes[chosen], self.weights[chosen])
 
 
@@ -29,23 +30,29 @@ class CostTable:
     A gain is the unit's, for the column's group, times the column's.
     """
 
-    space: Space
+    stats: ColumnStatistics
     centres: Floats  # (runs, units, columns)
     unit_gains: Floats  # (runs, units, groups or 1)
     column_gains: Floats  # (runs, columns)
     offsets: Floats  # (runs, units, groups)
+    compiled: bool  # whether this is all there is to D; a subclass adds to it in NumPy
+
+    space = property(lambda self: self.stats)  # as the kernels call it
 
     @classmethod
-    def of(cls, space: Space, prototypes: Floats, gains: Floats) -> Self:
+    def of(
+        cls, stats: ColumnStatistics, prototypes: Floats, gains: Floats, compiled: bool = True
+    ) -> Self:
         """Make the table for g(weights), given as (runs, units or 1, groups)."""
         runs, m, _ = prototypes.shape
-        offsets = np.empty((runs, m, len(space.floor)))
-        np.multiply(gains, space.floor, out=offsets)
+        offsets = np.empty((runs, m, len(stats.epsilon)))
+        np.multiply(gains, stats.epsilon, out=offsets)
         if gains.shape[1] == 1:
-            column_gains = gains[:, 0].take(space.group, axis=1) * space.gains
-            return cls(space, prototypes, np.ones((runs, m, 1)), column_gains, offsets)
-        column_gains = np.tile(space.gains, (runs, 1))
-        return cls(space, prototypes, np.ascontiguousarray(gains), column_gains, offsets)
+            column_gains = gains[:, 0].take(stats.group, axis=1) * stats.gains
+            gains = np.ones((runs, m, 1))
+        else:
+            column_gains, gains = np.tile(stats.gains, (runs, 1)), np.ascontiguousarray(gains)
+        return cls(stats, prototypes, gains, column_gains, offsets, compiled)
 
     @property
     def units(self) -> int:
@@ -55,26 +62,21 @@ class CostTable:
         """Return (rows, units) dissimilarities, which are NaN for an empty row."""
         return kernels.costs(self, run, block.values, block.gaps, threads())
 
-    @property
-    def compiled(self) -> bool:
-        """Whether the table is all there is to D. A subclass adds to it in NumPy."""
-        return type(self) is CostTable
-
     def slab_width(self) -> int:
         """Return how many values a row of a dense slab stands for."""
-        return max(self.units, self.units * len(self.space.group) // 512, 8)
+        return max(self.units, self.units * len(self.stats.group) // 512, 8)
 
     @property
     def foldable(self) -> bool:
         """Whether D is a sum of squares, with centres far enough apart to outlast the rounding."""
-        space = self.space
-        if space.own or not self.compiled:
+        stats = self.stats
+        if stats.own or not self.compiled:
             return False
-        if not space.may_cancel:
+        if not stats.may_cancel:
             return True
         # Beside a far outlier, most centres are crowded into a speck of the range.
-        steps = np.einsum("ruc,c->ru", np.diff(self.centres, axis=1) ** 2, space.gains)
-        return bool(np.count_nonzero(steps < CANCELLED * space.dispersion.sum()) <= steps.size / 4)
+        steps = np.einsum("ruc,c->ru", np.diff(self.centres, axis=1) ** 2, stats.gains)
+        return bool(np.count_nonzero(steps < CANCELLED * stats.dispersion.sum()) <= steps.size / 4)
 
     def fold(self, neighborhood: Neighborhood) -> Self:
         """Return the table whose D is this one's summed over each unit's neighbourhood.
@@ -82,21 +84,18 @@ class CostTable:
         A weighted sum of squares about several centres is one square, about their weighted
         mean, plus a constant. So de Carvalho's rule costs no more than Kohonen's.
         """
-        space, gains = self.space, self.unit_gains
-        runs, m, width = self.centres.shape
+        stats, gains = self.stats, self.unit_gains
         local = gains.shape[2] > 1
-        shifted = self.centres - space.origin
-        masses = gains.take(space.group, axis=2) if local else gains
+        shifted = self.centres - stats.origin
+        masses = gains.take(stats.group, axis=2) if local else gains
         first = masses * shifted
-        # As lines of moments, the centres have a mean and a dispersion like any rows.
-        lines = neighborhood.smooth(np.concatenate([first, first * shifted, masses], axis=2))
-        centres = kernels.means(lines, space.origin, self.centres, threads())
-        constants = kernels.dispersions(
-            space.bare, lines, centres, np.empty((runs, m, 0)), threads()
-        )
-        shared = self.column_gains[:, space.lead] / np.where(
-            space.active, space.gains[space.lead], 1
+        # As moments, the centres have a mean and a dispersion like any rows.
+        moments = Moments.of(first, first * shifted, masses).smoothed(neighborhood)
+        centres = moments.means(stats.origin, self.centres)
+        constants = stats.unregularised.dispersions(moments, centres, centres[..., :0])
+        shared = self.column_gains[:, stats.lead] / np.where(
+            stats.active, stats.gains[stats.lead], 1
         )
         offsets = neighborhood.smooth(self.offsets) + constants * shared[:, None]
-        unit_gains = lines[..., 2 * width :].take(space.lead if local else [0], axis=2)
+        unit_gains = moments.masses.take(stats.lead if local else [0], axis=2)
         return replace(self, centres=centres, unit_gains=unit_gains, offsets=offsets)

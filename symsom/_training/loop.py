@@ -9,6 +9,7 @@ import numpy as np
 from .._types import Floats, Mask
 from .costs import Model
 from .membership import Membership
+from .moments import Moments
 from .objective import Objective
 from .partition import Partition
 from .repair import refill_empty_units
@@ -22,7 +23,7 @@ SAME_CRITERION = 1 + 1e-10
 class Outcome(NamedTuple):
     model: Model
     history: Floats  # J after each pass
-    own_moments: Floats
+    unit_moments: Moments
     converged: bool
 
 
@@ -31,14 +32,14 @@ def train(
     objective: Objective,
     model: Model,
     schedule: Iterator[Membership],
-    tol: float | None,
+    has_converged: Callable[[Objective, Model, Model], Mask],
     on_pass: Callable[[], object],
     past: Iterable[Floats] = (),
 ) -> Outcome:
     """Train every run of `model`, and return the one with the least J.
 
-    `schedule` gives the membership of the first assignment and then of each pass. A map, with
-    no `tol`, follows it to the end. A clustering refills its empty units, and stops once settled.
+    `schedule` gives the membership of the first assignment and then of each pass. Training ends
+    with it, or for each run once `has_converged` says so of its last two models.
     """
     rows.reset(len(model.prototypes))
     partition = Partition.assign(rows, objective.costs(model), next(schedule))
@@ -46,12 +47,12 @@ def train(
     history, settled = list(past), np.zeros(len(model.prototypes), bool)
     for membership in schedule:
         previous, model = model, objective.improve(partition.under(membership), model)
-        if tol is not None:
-            model = refill_empty_units(partition, objective, model)
+        if membership.neighborhood is None:  # on a map, an empty cell follows its neighbours
+            model = refill_empty_units(rows, partition.moments, objective, model)
         partition = reassign(objective.costs(model), membership)
         history.append(objective.criterion(partition, model))
         on_pass()
-        if tol is not None and (settled := _settled(objective, previous, model, tol)).mean() >= 0.5:
+        if (settled := has_converged(objective, previous, model)).mean() >= 0.5:
             break
     else:
         return _best(np.ones_like(settled), model, history, partition, settled)
@@ -60,7 +61,7 @@ def train(
         return best
     # The other runs go on without those that have settled.
     schedule, past = chain([membership], schedule), np.array(history)[:, ~settled]
-    rest = train(rows, objective, model.runs(~settled), schedule, tol, on_pass, past)
+    rest = train(rows, objective, model.runs(~settled), schedule, has_converged, on_pass, past)
     return better(best, rest)
 
 
@@ -72,17 +73,17 @@ def _best(
     among: Mask, model: Model, history: list[Floats], partition: Partition, settled: Mask
 ) -> Outcome:
     run = int(np.argmax(among & (history[-1] <= history[-1][among].min() * SAME_CRITERION)))
-    moments = partition.own_moments[run]
+    moments = partition.unit_moments[run]
     return Outcome(model.runs([run]), np.array(history)[:, run], moments, bool(settled[run]))
 
 
-def _settled(objective: Objective, before: Model, after: Model, tol: float) -> Mask:
+def within_tolerance(objective: Objective, before: Model, after: Model, tol: float) -> Mask:
     """Apply scikit-learn's test to each run's prototypes, and a like one to its weights."""
 
     def size(values: Floats) -> Floats:
         return np.square(values).reshape(len(values), -1).sum(axis=1)
 
-    space = objective.space
-    variance = space.dispersion.sum() / max(1, np.count_nonzero(space.gains))
-    still = size((after.prototypes - before.prototypes) * space.standardizer) <= tol * variance
+    stats = objective.stats
+    variance = stats.dispersion.sum() / max(1, np.count_nonzero(stats.gains))
+    still = size((after.prototypes - before.prototypes) * stats.standardizer) <= tol * variance
     return still & (size(after.weights - before.weights) <= tol * size(after.weights))

@@ -33,12 +33,12 @@ class Hard:
             return Hard(prune=self.prune), costs.fold(self.neighborhood)
         return self, costs
 
-    def assign(self, costs: CostTable, block: Block, tally: bool = True) -> Floats:
-        """Overwrite the block's labels. If `tally`, return each unit's own moments."""
+    def assign(self, costs: CostTable, block: Block, summed: bool = True) -> Floats:
+        """Overwrite the block's labels. If `summed`, return each unit's packed moments."""
         smoothing = self.neighborhood if self.by_neighborhood else None
         if not costs.compiled:
             return self._assign_dense(costs, smoothing, block)
-        slow = costs.space.loss > Loss.ABSOLUTE
+        slow = costs.stats.loss > Loss.ABSOLUTE
         work = max(costs.centres.size * (32 if slow else 1), FUSED_WORK // FUSED_ROWS)
         parts = (
             kernels.assign(
@@ -48,13 +48,13 @@ class Hard:
                 s.weights,
                 s.gaps,
                 s.labels,
-                tally,
+                summed,
                 self.prune,
                 threads(),
             )
             for s in block.slabs(work, FUSED_WORK)
         )
-        return reduce(iadd if tally else lambda *_: None, parts)
+        return reduce(iadd if summed else lambda *_: None, parts)
 
     def _assign_dense(
         self, costs: CostTable, smoothing: Neighborhood | None, block: Block
@@ -65,14 +65,14 @@ class Hard:
                 if smoothing:
                     dense = smoothing.smooth(np.ascontiguousarray(dense.T)[None])[0].T
                 labels[:] = nearest(dense)
-        return tally_labels(block, costs.space.origin, costs.units)
+        return accumulate(block, costs.stats.origin, costs.units)
 
-    def shares(self, costs: CostTable, slab: Block, run: int) -> Floats:
+    def h(self, costs: CostTable, slab: Block, run: int) -> Floats:
         """Return s_i h(i, r) for rows that `assign` has labelled."""
-        shares = kernels.reach(self.neighborhood, costs.units, slab.labels[run], threads())
+        h = kernels.reach(self.neighborhood, costs.units, slab.labels[run], threads())
         if slab.weights is not None:
-            shares *= slab.weights[:, None]
-        return shares
+            h *= slab.weights[:, None]
+        return h
 
 
 @dataclass(frozen=True)
@@ -85,9 +85,9 @@ class Fuzzy:
     def simplify(self, costs: CostTable) -> tuple["Fuzzy", CostTable]:
         return self, costs
 
-    def assign(self, costs: CostTable, block: Block, tally: bool = True) -> Floats:
-        if not tally:
-            return Hard().assign(costs, block, tally=False)
+    def assign(self, costs: CostTable, block: Block, summed: bool = True) -> Floats:
+        if not summed:
+            return Hard().assign(costs, block, summed=False)
 
         def moments(slab: Block, run: int) -> Floats:
             rows = (
@@ -104,10 +104,10 @@ class Fuzzy:
         runs = range(len(block.labels))
         return np.array([reduce(iadd, (moments(slab, run) for slab in slabs)) for run in runs])
 
-    def shares(self, costs: CostTable, slab: Block, run: int) -> Floats:
-        shares = costs(slab, run)
-        kernels.fuzzify(shares, self.fuzzifier, slab.weights, True, threads())
-        return shares
+    def h(self, costs: CostTable, slab: Block, run: int) -> Floats:
+        h = costs(slab, run)
+        kernels.fuzzify(h, self.fuzzifier, slab.weights, True, threads())
+        return h
 
     def degrees(self, dense: Floats) -> Floats:
         """Turn costs into the memberships u, in place. An empty row gets equal ones."""
@@ -122,8 +122,8 @@ def nearest(dense: Floats) -> Labels:
     return np.where(np.isnan(dense[:, 0]), -1, dense.argmin(axis=1)).astype(np.int32)
 
 
-def tally_labels(block: Block, origin: Floats, units: int) -> Floats:
-    """Return the moments of the rows that have each label."""
+def accumulate(block: Block, origin: Floats, units: int) -> Floats:
+    """Return the packed moments of the rows that have each label."""
     return np.array(
         [
             kernels.moments(block.values, block.weights, block.gaps, origin, run, units, threads())

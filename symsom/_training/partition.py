@@ -11,6 +11,7 @@ import numpy as np
 from .._types import Floats
 from .costs import CostTable
 from .membership import Membership
+from .moments import Moments
 from .rows import DENSE_VALUES, Block, Rows
 
 T = TypeVar("T")
@@ -21,28 +22,28 @@ class Partition:
     rows: Rows
     costs: CostTable  # those that made it
     membership: Membership
-    own_moments: Floats  # (runs, units, line), before any smoothing
+    unit_moments: Moments  # (runs, units), before any smoothing
     memo: dict[str, Any] = field(default_factory=dict)  # what a distance derives from the labels
 
     @classmethod
     def assign(cls, rows: Rows, costs: CostTable, membership: Membership) -> Self:
         rule, table = membership.simplify(costs)
-        return cls(rows, costs, membership, rows.relabel(partial(rule.assign, table)))
+        packed = rows.relabel(partial(rule.assign, table))
+        return cls(rows, costs, membership, Moments(packed, len(costs.stats.group)))
 
     def under(self, membership: Membership) -> Self:
         """Return the same labels, seen through another neighbourhood."""
         return self if membership is self.membership else replace(self, membership=membership)
 
     @cached_property
-    def moments(self) -> Floats:
-        """For each unit: the sums of h (x - origin), of h (x - origin)^2 and of h."""
-        neighborhood = self.membership.neighborhood
-        return neighborhood.smooth(self.own_moments) if neighborhood else self.own_moments
+    def moments(self) -> Moments:
+        """Each unit's moments under h."""
+        return self.unit_moments.smoothed(self.membership.neighborhood)
 
     @cached_property
     def observed(self) -> Floats:
         """The sum of h, as (runs, units, groups or 1)."""
-        return self.costs.space.observed(self.moments)
+        return self.costs.stats.observed(self.moments)
 
     def total(
         self, function: Callable[[Floats, Floats], T], run: int, merge: Callable[[T, T], T] = add
@@ -52,13 +53,11 @@ class Partition:
 
         def over(block: Block) -> T:
             slabs = block.slabs(costs.slab_width(), DENSE_VALUES)
-            return reduce(
-                merge, (function(s.values, membership.shares(costs, s, run)) for s in slabs)
-            )
+            return reduce(merge, (function(s.values, membership.h(costs, s, run)) for s in slabs))
 
         return self.rows.total(over, merge)
 
     def sums(self, function: Callable[[int, Floats, Floats], Floats]) -> Floats:
         """Stack each run's sum of `function(run, values, s h)`."""
-        runs = range(len(self.own_moments))
+        runs = range(len(self.unit_moments.packed))
         return np.array([self.total(partial(function, run), run) for run in runs])

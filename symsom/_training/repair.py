@@ -1,5 +1,6 @@
 """Give an empty cluster a row that the model fits worst. It held nothing, so J cannot rise."""
 
+from collections.abc import Iterable
 from functools import partial, reduce
 from typing import Any, NamedTuple
 
@@ -9,9 +10,9 @@ from .._kernels import kernels
 from .._types import Floats, Labels
 from .costs import CostTable, Model
 from .membership import nearest
+from .moments import Moments
 from .objective import Objective
-from .partition import Partition
-from .rows import DENSE_VALUES, Block
+from .rows import DENSE_VALUES, Block, Rows
 
 
 class Misfits(NamedTuple):
@@ -22,22 +23,22 @@ class Misfits(NamedTuple):
     def worst(self, count: int) -> "Misfits":
         """Keep the dearest rows. Copies of a row cost the same, and only one is kept."""
         _, first = np.unique(-self.costs, return_index=True)
-        return Misfits(*(part[first[:count]] for part in self))  # type: ignore[arg-type]
+        return Misfits._make(part[first[:count]] for part in self)
 
 
-def refill_empty_units(partition: Partition, objective: Objective, model: Model) -> Model:
-    empty = partition.observed.max(axis=2) <= kernels.unreached
+def refill_empty_units(rows: Rows, moments: Moments, objective: Objective, model: Model) -> Model:
+    empty = moments.masses.max(axis=2) <= kernels.unreached
     if not empty.any():
         return model
-    space = objective.space
-    costs = objective.bare.costs(model)
+    stats = objective.stats
+    costs = objective.unregularised.costs(model)
     prototypes, weights = model.prototypes.copy(), model.weights.copy()
     for run in np.flatnonzero(empty.any(axis=1)).tolist():
         units = np.flatnonzero(empty[run])
         merge = partial(_merge, len(units))
-        misfits = partition.rows.total(partial(_misfits, costs, run, len(units)), merge)
+        misfits = rows.total(partial(_misfits, costs, run, len(units)), merge)
         # A row on its prototype costs 0, give or take rounding.
-        typical = (objective.variable_gains(weights)[run] * space.dispersion).sum(axis=1).min()
+        typical = (objective.variable_gains(weights)[run] * stats.dispersion).sum(axis=1).min()
         count = np.count_nonzero(misfits.costs > 1e-14 * typical)
         units, homes, values = units[:count], misfits.units[:count], misfits.values[:count]
         prototypes[run, units] = np.where(np.isnan(values), prototypes[run, homes], values)
@@ -47,9 +48,8 @@ def refill_empty_units(partition: Partition, objective: Objective, model: Model)
 
 
 def _merge(count: int, first: Misfits, second: Misfits) -> Misfits:
-    both: Any = first, second
-    parts: list[Any] = [np.concatenate(pair) for pair in zip(*both, strict=True)]
-    return Misfits(*parts).worst(count)
+    pairs: Iterable[tuple[Any, Any]] = zip(first, second, strict=True)
+    return Misfits._make(map(np.concatenate, pairs)).worst(count)
 
 
 def _misfits(costs: CostTable, run: int, count: int, block: Block) -> Misfits:

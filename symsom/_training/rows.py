@@ -5,15 +5,16 @@ import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from functools import reduce
+from functools import cached_property, reduce
 from tempfile import TemporaryFile
 from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
+from numpy.typing import DTypeLike
 
 from .._encoding import Encoding, take_rows
-from .._types import Floats, Labels, Table
+from .._types import Floats, Index, Labels, Table
 
 T = TypeVar("T")
 
@@ -46,7 +47,7 @@ class Block:
         for k in range(count):
             yield self.part(slice(n * k // count, n * (k + 1) // count))
 
-    def part(self, rows: slice) -> "Block":
+    def part(self, rows: Index) -> "Block":
         weights = None if self.weights is None else self.weights[rows]
         return Block(self.values[rows], weights, self.labels[:, rows], self.gaps)
 
@@ -60,11 +61,26 @@ def join(function: Callable[[Block], Any], blocks: Iterable[Block], result: Any,
     return result
 
 
-def sample_positions(n_rows: int, size: int) -> Any:
+def sample_positions(n_rows: int, size: int) -> np.ndarray:
     """Choose rows by position alone, so that every source of one table gives one sample."""
     if n_rows <= size:
         return np.arange(n_rows)
     return np.sort(np.random.default_rng(0).choice(n_rows, size, replace=False))
+
+
+def stack(tables: list[Table]) -> Table:
+    """Join pieces of one table, each of which may know only some of the categories."""
+    if not isinstance(tables[0], pd.DataFrame):
+        return np.concatenate(tables)
+    whole = pd.concat(tables)
+    for position in range(whole.shape[1]):
+        dtypes = [table.dtypes.iloc[position] for table in tables]
+        known = [dtype.categories for dtype in dtypes if isinstance(dtype, pd.CategoricalDtype)]
+        if known and whole.dtypes.iloc[position] != "category":
+            column = whole.iloc[:, position].astype(object)
+            every = pd.Categorical([*(name for names in known for name in names), *column.unique()])
+            whole.isetitem(position, column.astype(every.dtype).array)
+    return whole
 
 
 def check_weights(sample_weight: Any, n_rows: int) -> Floats | None:
@@ -88,11 +104,11 @@ def check_each_weight(weights: Floats, first_row: int = 0) -> Floats:
     return weights
 
 
-def encodes_as_itself(array: Any, encoding: Encoding) -> bool:
+def encodes_as_itself(array: Table, encoding: Encoding) -> bool:
     return array.dtype == np.float64 and not (array.ndim == 3 and encoding.coding.centred)
 
 
-def _mapped_from_file(shape: tuple[int, ...], dtype: Any) -> Any:
+def _mapped_from_file(shape: tuple[int, ...], dtype: DTypeLike) -> np.ndarray:
     """Return an array in a temporary file, which goes when the array does."""
     with TemporaryFile() as file:
         if hasattr(os, "posix_fallocate"):  # a full disk is then an error now, not a crash later
@@ -108,8 +124,11 @@ class Rows(ABC):
     gaps: bool | None = None
     # The only block, if the whole table is held in memory.
     resident: Block | None = None
-    # Whether these are all the rows, and not some of a stream's.
-    complete = True
+
+    @cached_property
+    def cache(self) -> dict[str, Any]:
+        """What a distance derives from the values, and keeps from pass to pass."""
+        return {}
 
     def settle(self) -> None:  # noqa: B027
         """Get ready for many passes."""
@@ -138,7 +157,62 @@ class Rows(ABC):
         """Return at most `size` rows of positive weight, in memory."""
 
 
-class LocalRows(Rows):
+class BlockRows(Rows):
+    """Rows that this process goes through itself, a block at a time."""
+
+    weights: Floats | None
+
+    @abstractmethod
+    def _block(self, rows: Index) -> Block: ...
+
+    def blocks(self) -> Iterator[Block]:
+        yield self._block(slice(None))
+
+    def _allocate(self, shape: tuple[int, ...], dtype: DTypeLike) -> np.ndarray:
+        return np.empty(shape, dtype)
+
+    def reset(self, runs: int) -> None:
+        self._labels = np.empty((0, 0), np.int32)  # free the old ones first
+        self._labels = self._allocate((runs, self.count), np.int32)
+        self._labels.fill(-1)
+
+    def total(self, function: Callable[[Block], T], merge: Callable[[T, T], T] = operator.add) -> T:
+        return reduce(merge, map(function, self.blocks()))
+
+    def per_row(self, function: Callable[[Block], Any], width: int, template: Any) -> Any:
+        result = self._allocate((self.count, *template.shape[1:]), template.dtype)
+        return join(function, self.blocks(), result, width)
+
+    def labels(self) -> Labels:
+        """Return the first run's labels."""
+        return self._labels[0]
+
+    def sample(self, size: int) -> Block:
+        if self.weights is None or self.weights.all():
+            return self._block(
+                slice(None) if self.count <= size else sample_positions(self.count, size)
+            )
+        counted = np.flatnonzero(self.weights)
+        return self._block(counted[sample_positions(len(counted), size)])
+
+
+class EncodedRows(BlockRows):
+    """Rows that are encoded and checked already, such as a sample or some of a stream."""
+
+    def __init__(self, block: Block) -> None:
+        self.values, self.weights, self.gaps = block.values, block.weights, block.gaps
+        self.count = len(block)
+        self.reset(1)
+
+    def _block(self, rows: Index) -> Block:
+        return self.resident.part(rows)
+
+    def reset(self, runs: int) -> None:
+        super().reset(runs)
+        self.resident: Block = Block(self.values, self.weights, self._labels, bool(self.gaps))
+
+
+class LocalRows(BlockRows):
     """An array, a memory map or a DataFrame. What is too large to keep is encoded on each pass."""
 
     def __init__(
@@ -161,19 +235,17 @@ class LocalRows(Rows):
             return False
         return encodes_as_itself(table, self.encoding) and table.flags.c_contiguous
 
-    def _allocate(self, shape: tuple[int, ...], dtype: Any) -> Any:
+    def _allocate(self, shape: tuple[int, ...], dtype: DTypeLike) -> np.ndarray:
         if self.mapped and np.prod(shape) * np.dtype(dtype).itemsize > MAPPED_BYTES:
             return _mapped_from_file(shape, dtype)
         return np.empty(shape, dtype)
 
     def reset(self, runs: int) -> None:
-        self._labels = np.empty((0, 0), np.int32)  # free the old ones first
-        self._labels = self._allocate((runs, self.count), np.int32)
-        self._labels.fill(-1)
+        super().reset(runs)
         if not self.streamed:
             self.resident = Block(self._values, self.weights, self._labels, bool(self.gaps))
 
-    def _block(self, rows: Any, first_row: int = 0) -> Block:
+    def _block(self, rows: Index, first_row: int = 0) -> Block:
         unchecked = self.gaps is None
         if self.streamed:
             values, gaps = self.encoding.encode(take_rows(self.table, rows), first_row, unchecked)
@@ -189,33 +261,3 @@ class LocalRows(Rows):
         size = max(1, BLOCK_VALUES // self.encoding.width)
         for start in range(0, self.count, size):
             yield self._block(slice(start, start + size), self.first_row + start)
-
-    def total(self, function: Callable[[Block], T], merge: Callable[[T, T], T] = operator.add) -> T:
-        return reduce(merge, map(function, self.blocks()))
-
-    def per_row(self, function: Callable[[Block], Any], width: int, template: Any) -> Any:
-        result = self._allocate((self.count, *template.shape[1:]), template.dtype)
-        return join(function, self.blocks(), result, width)
-
-    def labels(self) -> Labels:
-        """Return the first run's labels."""
-        return self._labels[0]
-
-    def sample(self, size: int) -> Block:
-        if self.weights is None or self.weights.all():
-            return self._block(
-                slice(None) if self.count <= size else sample_positions(self.count, size)
-            )
-        counted = np.flatnonzero(self.weights)
-        return self._block(counted[sample_positions(len(counted), size)])
-
-
-class HeldRows(LocalRows):
-    """Some rows of a stream, encoded already."""
-
-    complete = streamed = mapped = False
-
-    def __init__(self, block: Block) -> None:
-        self._values, self.weights, self.gaps = block.values, block.weights, block.gaps
-        self.count = len(block)
-        self.reset(1)

@@ -11,7 +11,7 @@ from .._kernels import kernels, serial_blas
 from .._types import Floats
 from .objective import Objective
 from .rows import DENSE_VALUES, Block, Rows
-from .space import Space
+from .scaling import ColumnStatistics
 from .weighting import Weighting
 
 PCA_ROWS = 2048
@@ -19,8 +19,8 @@ SEEDING_VALUES = 2**23
 TRIALS = 8  # more than is usual, but they share a SIMD vector, and miss far fewer clusters
 
 
-def fill_gaps(values: Floats, space: Space) -> Floats:
-    return np.where(np.isnan(values), space.centre, values)
+def fill_gaps(values: Floats, stats: ColumnStatistics) -> Floats:
+    return np.where(np.isnan(values), stats.centre, values)
 
 
 def _weights(sample: Block) -> Floats:
@@ -28,13 +28,13 @@ def _weights(sample: Block) -> Floats:
 
 
 def random_rows(
-    rows: Rows, space: Space, runs: int, units: int, rng: np.random.Generator
+    rows: Rows, stats: ColumnStatistics, runs: int, units: int, rng: np.random.Generator
 ) -> Floats:
     """Draw distinct rows by their weights, and repeat them only if there are too few."""
     sample = rows.sample(max(4096, 4 * units))
     arrivals = rng.standard_exponential((runs, len(sample))) / _weights(sample)
     order = np.argsort(arrivals, axis=1)
-    return fill_gaps(sample.values[order[:, np.arange(units) % len(sample)]], space)
+    return fill_gaps(sample.values[order[:, np.arange(units) % len(sample)]], stats)
 
 
 class Plane(NamedTuple):
@@ -45,16 +45,16 @@ class Plane(NamedTuple):
     deviations: Floats  # (2,)
 
     @classmethod
-    def of(cls, rows: Rows, space: Space) -> "Plane":
+    def of(cls, rows: Rows, stats: ColumnStatistics) -> "Plane":
         sample = rows.sample(PCA_ROWS)
         shares = _weights(sample)[:, None] / _weights(sample).sum()
-        values = fill_gaps(sample.values, space) - space.origin
+        values = fill_gaps(sample.values, stats) - stats.origin
         mean = (shares * values).sum(axis=0)
         deviations = (values - mean) * np.sqrt(shares)
-        used = np.flatnonzero(space.gains)
-        scaled = (deviations * space.standardizer).take(used, axis=1)
+        used = np.flatnonzero(stats.gains)
+        scaled = (deviations * stats.standardizer).take(used, axis=1)
         if not scaled.size:
-            return cls(mean + space.origin, np.zeros((2, len(mean))), np.zeros(2))
+            return cls(mean + stats.origin, np.zeros((2, len(mean))), np.zeros(2))
         wide = scaled.shape[1] > len(scaled)
         size = min(scaled.shape)
         with serial_blas():
@@ -65,39 +65,39 @@ class Plane(NamedTuple):
             scores = vectors[:, real][:, ::-1]
             axes = (scores if wide else scaled @ scores / lengths).T @ deviations
         # An eigenvector's sign is arbitrary, and the map's orientation should not be.
-        leaning = (axes * space.standardizer)[:, used] * np.sqrt(np.arange(2, len(used) + 2))
+        leaning = (axes * stats.standardizer)[:, used] * np.sqrt(np.arange(2, len(used) + 2))
         axes *= np.where(leaning.sum(axis=1, keepdims=True) < 0, -1, 1)
         lacking = 0, 2 - len(lengths)
-        return cls(mean + space.origin, np.pad(axes, (lacking, (0, 0))), np.pad(lengths, lacking))
+        return cls(mean + stats.origin, np.pad(axes, (lacking, (0, 0))), np.pad(lengths, lacking))
 
-    def lay(self, positions: Floats, space: Space) -> Floats:
+    def lay(self, positions: Floats, stats: ColumnStatistics) -> Floats:
         """Spread units over the plane, with the grid's longer side along the first axis."""
         sides = np.ptp(positions, axis=0)
         steps = 2 * (positions - positions.mean(axis=0)) / np.maximum(sides, 1)
         first, second = steps.T if sides[0] >= sides[1] else steps.T[::-1]
         prototypes = self.mean + first[:, None] * self.axes[0] + second[:, None] * self.axes[1]
-        prototypes = np.clip(prototypes, space.low, space.high)
-        if not space.encoding.coding.centred:
-            lower = np.array([span.start for span in space.encoding.spans_of(Interval)], int)
+        prototypes = np.clip(prototypes, stats.low, stats.high)
+        if not stats.encoding.coding.centred:
+            lower = np.array([span.start for span in stats.encoding.spans_of(Interval)], int)
             prototypes[:, lower + 1] = np.maximum(prototypes[:, lower], prototypes[:, lower + 1])
-        return space.take_modes(prototypes)[None]
+        return stats.take_modes(prototypes)[None]
 
 
 def kmeans_plus_plus(
     rows: Rows, objective: Objective, runs: int, units: int, rng: np.random.Generator
 ) -> Floats:
     """Greedy k-means++: draw a few rows by weight x distance, and keep the one that helps most."""
-    space = objective.space
-    plain = replace(objective.bare, weighting=Weighting(None))
-    sample = rows.sample(max(4 * units, SEEDING_VALUES // len(space.group)))
+    stats = objective.stats
+    plain = replace(objective.unregularised, weighting=Weighting())
+    sample = rows.sample(max(4 * units, SEEDING_VALUES // len(stats.group)))
     weights, each = _weights(sample), np.arange(runs)
-    seeds = np.empty((runs, units, len(space.group)))
+    seeds = np.empty((runs, units, len(stats.group)))
     nearest = np.full((runs, len(sample)), np.inf)
     odds = np.tile(np.append(0, weights).cumsum(), (runs, 1))  # running sums, from 0
     for unit in range(units):
         draws = rng.random((runs, TRIALS if unit else 1)) * odds[:, -1:]
         chosen = np.array([np.searchsorted(*pair) for pair in zip(odds[:, 1:], draws, strict=True)])
-        candidates = fill_gaps(sample.values[chosen], space)
+        candidates = fill_gaps(sample.values[chosen], stats)
         costs = plain.costs(plain.start(candidates.reshape(1, draws.size, -1)))
         step = max(1, DENSE_VALUES // costs.slab_width())
         parts = [slice(start, start + step) for start in range(0, len(sample), step)]

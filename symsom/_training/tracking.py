@@ -8,7 +8,8 @@ import numpy as np
 from .._kernels import kernels, threads
 from .._types import Floats, Labels
 from .costs import CostTable
-from .membership import FUSED_WORK, Hard, Membership, tally_labels
+from .membership import FUSED_WORK, Hard, Membership, accumulate
+from .moments import Moments
 from .partition import Partition
 from .rows import Block
 
@@ -33,13 +34,14 @@ class Tracker:
         self.bounds = np.zeros((*block.labels.shape, 2))
 
     def assign(self, costs: CostTable, membership: Membership) -> Partition:
-        block, moments = self.block, np.empty_like(self.last.own_moments)
+        block, moments = self.block, []
         for run, (labels, bounds) in enumerate(zip(block.labels, self.bounds, strict=True)):
             before, drift = labels.copy(), _drift(self.last.costs, costs, run)
             kernels.reassign(costs, run, block.values, labels, bounds, *drift, threads())
-            last = self.last.own_moments[run]
-            moments[run] = _amend(last, block.values, before, labels, costs.space.origin)
-        self.last = Partition(self.last.rows, costs, membership, moments)
+            last = self.last.unit_moments[run]
+            moments.append(_amend(last, block.values, before, labels, costs.stats.origin))
+        amended = Moments(np.array(moments), last.width)
+        self.last = Partition(self.last.rows, costs, membership, amended)
         return self.last
 
 
@@ -51,7 +53,7 @@ def _can_track(block: Block, costs: CostTable, rule: Membership) -> bool:
         and block.weights is None
         and not block.gaps
         and costs.compiled
-        and not costs.space.own
+        and not costs.stats.own
         and costs.unit_gains.shape[2] == 1
         and costs.units <= FEW_UNITS
         and len(block) >= MANY_ROWS
@@ -69,12 +71,13 @@ def _drift(before: CostTable, after: CostTable, run: int) -> tuple[Floats, float
 
 
 def _amend(
-    moments: Floats, values: Floats, before: Labels, after: Labels, origin: Floats
+    moments: Moments, values: Floats, before: Labels, after: Labels, origin: Floats
 ) -> Floats:
-    moved = np.flatnonzero(after != before)
+    moved, units = np.flatnonzero(after != before), len(moments.packed)
     if len(moved) > len(values) / 10:
-        return tally_labels(Block(values, None, after[None], False), origin, len(moments))[0]
+        return accumulate(Block(values, None, after[None], False), origin, units)[0]
     if len(moved):
         movers = Block(values[moved], None, np.stack([after[moved], before[moved]]), False)
-        moments = moments + np.subtract(*tally_labels(movers, origin, len(moments)))
-    return np.where(moments[:, -1:] > 0, moments, 0)
+        change = np.subtract(*accumulate(movers, origin, units))
+        moments = Moments(moments.packed + change, moments.width)
+    return np.where(moments.masses > 0, moments.packed, 0)

@@ -1,20 +1,30 @@
 """The distances. Adding one takes a file, and a line in `NAMED`."""
 
+from dataclasses import dataclass
+
 from .._encoding import Coding, Loss
+from .._training.objective import Distance, Objective
 from .absolute import Absolute
-from .base import Distance, Named
 from .inner_product import InnerProduct
 from .kl import KullbackLeibler
 from .mahalanobis import Mahalanobis
 from .minkowski import Minkowski
-from .separable import Separable
+from .separable import ElementwiseLoss, Separable
+
+
+@dataclass(frozen=True)
+class Compiled(Distance):
+    coding: Coding
+    objective: type[Objective] = Objective
+    compiled = True
+
 
 NAMED: dict[str, Distance] = {
     "euclidean": Minkowski(2),
     "cityblock": Minkowski(1),
-    "hausdorff": Named(Coding(Loss.ABSOLUTE, 1.0, centred=True), Absolute),
-    "wasserstein": Named(Coding(centred=True, factors=(1, 1 / 3))),
-    "kl": Named(Coding(Loss.KULLBACK_LEIBLER, 1.0), KullbackLeibler),
+    "hausdorff": Compiled(Coding(Loss.ABSOLUTE, 1.0, centred=True), Absolute),
+    "wasserstein": Compiled(Coding(centred=True, factors=(1, 1 / 3))),
+    "kl": Compiled(Coding(Loss.KULLBACK_LEIBLER, 1.0), KullbackLeibler),
     "mahalanobis": Mahalanobis(),
 }
 
@@ -25,9 +35,9 @@ def resolve(distance: object) -> Distance:
     if isinstance(distance, str) and distance in NAMED:
         return NAMED[distance]
     raise ValueError(
-        f"distance must be one of {', '.join(map(repr, NAMED))}, or a Minkowski, Separable or "
-        f"InnerProduct; got {distance!r}"
+        f"distance must be one of {', '.join(map(repr, NAMED))}, or a distance such as "
+        f"Minkowski(3); got {distance!r}"
     )
 
 
-__all__ = ["InnerProduct", "Minkowski", "Separable"]
+__all__ = ["ElementwiseLoss", "InnerProduct", "Minkowski", "Separable"]

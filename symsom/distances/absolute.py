@@ -4,7 +4,6 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
-from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,12 +11,12 @@ from numpy.typing import NDArray
 from .._kernels import kernels, threads
 from .._training.membership import Hard
 from .._training.partition import Partition
-from .._training.rows import DENSE_VALUES, Block, Rows
+from .._training.rows import DENSE_VALUES, Block
 from .._types import Floats, Labels
 from .searched import SummedLoss
 
 BUCKETS = 32
-MOST_SHARES = 2**25  # rows x units of fuzzy memberships that are held at once
+MAX_MEMBERSHIPS = 2**25  # rows x units of fuzzy memberships that are held at once
 
 
 class Absolute(SummedLoss):
@@ -28,15 +27,15 @@ class Absolute(SummedLoss):
             partition.memo["medians"] = partition.membership, *_climb(partition, None)
             return partition.memo["medians"][1]
         rows = partition.rows
-        held = rows.resident is not None and rows.count * means.shape[1] <= MOST_SHARES
-        find = _climb_shares if held else _narrow
+        held = rows.resident is not None and rows.count * means.shape[1] <= MAX_MEMBERSHIPS
+        find = _fuzzy_medians if held else _narrow
         return np.array([find(partition, run) for run in range(len(means))])
 
-    def own_losses(self, partition: Partition, prototypes: Floats) -> Floats:
+    def loss_sums(self, partition: Partition, prototypes: Floats) -> Floats:
         if not _can_sort(partition):
-            return super().own_losses(partition, prototypes)
+            return super().loss_sums(partition, prototypes)
         membership, medians, deviations = partition.memo.get("medians", (None,) * 3)
-        own = prototypes[..., : self.space.own]
+        own = prototypes[..., : self.stats.own]
         if membership is partition.membership and np.array_equal(medians, own):
             return deviations
         return _climb(partition, prototypes)[1]
@@ -76,33 +75,30 @@ class Ranking(NamedTuple):
         return ranking
 
 
-# What is worth keeping from pass to pass, for as long as the rows are.
-_sorted: WeakKeyDictionary[Rows, tuple[Ranking, list[Any]]] = WeakKeyDictionary()
-
-
 def _sort(partition: Partition) -> tuple[Block, Ranking, list[Any]]:
     rows = partition.rows
     assert rows.resident is not None
-    if rows not in _sorted:
-        _sorted[rows] = Ranking.of(rows.resident.values[:, : partition.costs.space.own]), []
-    return rows.resident, *_sorted[rows]
+    if "sorted" not in rows.cache:
+        rows.cache["sorted"] = Ranking.of(rows.resident.values[:, : partition.costs.stats.own]), []
+    ranking, ladders = rows.cache["sorted"]
+    return rows.resident, ranking, ladders
 
 
-def _climb_shares(partition: Partition, run: int) -> Floats:
+def _fuzzy_medians(partition: Partition, run: int) -> Floats:
     """Return the medians under fuzzy memberships, which are all held at once."""
     (block, ranking, _), costs = _sort(partition), partition.costs
-    shares = partition.membership.shares(costs, block, run)
-    masses = costs.space.own_masses(partition.moments[run]).T.copy()
-    return kernels.shared_medians(ranking, shares, masses, threads())
+    h = partition.membership.h(costs, block, run)
+    masses = partition.moments[run].column_masses[:, : costs.stats.own].T.copy()
+    return kernels.shared_medians(ranking, h, masses, threads())
 
 
 def _ladders(partition: Partition) -> list[Any]:
     """Return each run's ladder, with this partition's labels."""
-    space, m = partition.costs.space, partition.costs.units
+    stats, m = partition.costs.stats, partition.costs.units
     block, ranking, ladders = _sort(partition)
     if "relabelled" not in partition.memo:
         if len(ladders) != len(block.labels) or ladders[0].m != m:
-            table = block.values, block.weights, space.origin
+            table = block.values, block.weights, stats.origin
             ladders[:] = [kernels.Ladder(ranking, *table, m) for _ in block.labels]
         for ladder, labels in zip(ladders, block.labels, strict=True):
             ladder.relabel(labels, threads())
@@ -113,7 +109,7 @@ def _ladders(partition: Partition) -> list[Any]:
 def _climb(partition: Partition, prototypes: Floats | None) -> Floats:
     """Return the `prototypes`, or else the medians, and the absolute deviations from them."""
     ladders, m = _ladders(partition), partition.costs.units
-    result = np.empty((2, len(ladders), m, partition.costs.space.own))
+    result = np.empty((2, len(ladders), m, partition.costs.stats.own))
     step = max(1, DENSE_VALUES // m)
     for run, ladder in enumerate(ladders):
         centres = None if prototypes is None else prototypes[run]
@@ -127,8 +123,8 @@ def _climb(partition: Partition, prototypes: Floats | None) -> Floats:
 
 def _narrow(partition: Partition, run: int) -> Floats:
     """Cut each unit's range into buckets and keep the median's, until it holds one value."""
-    space, m = partition.costs.space, partition.costs.units
-    low, high = (np.repeat(ends[: space.own, None], m, axis=1) for ends in (space.low, space.high))
+    stats, m = partition.costs.stats, partition.costs.units
+    low, high = (np.repeat(ends[: stats.own, None], m, axis=1) for ends in (stats.low, stats.high))
     buckets = _first_buckets(partition, run, low, high)
     wanted = kernels.half * buckets[..., 0].sum(axis=2, keepdims=True)
     while True:
@@ -158,9 +154,9 @@ def _first_buckets(partition: Partition, run: int, low: Floats, high: Floats) ->
     return buckets
 
 
-def _buckets(low: Floats, high: Floats, values: Floats, shares: Floats) -> Floats:
+def _buckets(low: Floats, high: Floats, values: Floats, h: Floats) -> Floats:
     buckets = np.tile([0, np.inf, -np.inf], (*low.shape, BUCKETS, 1))
-    kernels.fill_buckets(values, shares, low, high, buckets, threads())
+    kernels.fill_buckets(values, h, low, high, buckets, threads())
     return buckets
 
 

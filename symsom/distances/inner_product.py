@@ -1,23 +1,24 @@
 """A fixed inner product with learned weights: D = (v e)'A(v e), where v = sqrt(g(lambda))."""
 
-from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.linalg import solve_triangular
 from scipy.optimize import nnls
 
-from .._training.weighting import Weighting
-from .._types import Floats
+from .._training.weighting import SumWeights, Weighting
+from .._types import Floats, Mask
 from .quadratic import Quadratic, QuadraticDistance
 
 
 class FixedMatrix(Quadratic):
+    distance: "InnerProduct"
+
     @cached_property
     def matrix(self) -> Floats:
         """A, over the groups."""
-        matrix, encoding = self.distance.matrix, self.space.encoding
+        matrix, encoding = self.distance.matrix, self.stats.encoding
         if len(matrix) != len(encoding.variables):
             raise ValueError(
                 f"InnerProduct's matrix is {len(matrix)} x {len(matrix)}, "
@@ -25,60 +26,39 @@ class FixedMatrix(Quadratic):
             )
         return matrix[np.ix_(encoding.layout.variable, encoding.layout.variable)]
 
-    def gains(self, weights: Floats) -> Floats:
-        v = np.sqrt(self.weighting.gains(weights))
+    def g(self, weights: Floats) -> Floats:
+        v = np.sqrt(self.weighting.g(weights))
         return v[..., :, None] * self.matrix * v[..., None, :]
 
-    def solve(self, scatter: Floats, previous: Floats, reached: np.ndarray) -> Floats:
-        used = self.space.active
+    def solve(self, scatter: Floats, previous: Floats, reached: Mask) -> Floats:
+        used = self.stats.active
         forms = self.matrix[np.ix_(used, used)] * scatter  # positive definite, by Schur's theorem
-        beta = np.broadcast_to(self.weighting.beta, (*reached.shape, 1))[reached]
-        weights = np.zeros_like(previous)
-        if self.weighting.kind == "sum" and (beta == 2).all():
-            weights[:, used] = [_least_on_simplex(form) for form in forms]
+        weighting = self.weighting.of_units(reached.nonzero()[1])
+        weights, fixed = np.zeros_like(previous), self.stats.multipliers[used]
+        if isinstance(weighting, SumWeights) and np.all(weighting.beta == 2):
+            weights[:, used] = [_least_on_simplex(form, fixed) for form in forms]
         else:
-            weights[:, used] = _descend(
-                forms, previous[:, used], replace(self.weighting, beta=beta)
-            )
+            least = 1e-3 * np.diagonal(forms, axis1=1, axis2=2)
+            evaluate = partial(_evaluate, forms, least, weighting)
+            weights[:, used] = weighting.descend(evaluate, previous[:, used], fixed)
         return weights
 
 
-def _least_on_simplex(form: Floats) -> Floats:
-    """Minimise v'Bv on the simplex: v is in proportion to the u >= 0 of least u'Bu - 2 sum(u)."""
+def _least_on_simplex(form: Floats, fixed: Floats) -> Floats:
+    """Minimise v'Bv where f'v = 1: v is in proportion to the u >= 0 of least u'Bu - 2 f'u."""
     scales = np.sqrt(np.diagonal(form))
     root = np.linalg.cholesky(form / np.outer(scales, scales))
-    u = nnls(root.T, solve_triangular(root, scales.min() / scales, lower=True))[0] / scales
-    return u / u.sum()
+    u = nnls(root.T, solve_triangular(root, fixed * scales.min() / scales, lower=True))[0] / scales
+    return u / (fixed @ u)
 
 
-def _descend(forms: Floats, weights: Floats, weighting: Weighting) -> Floats:
-    """Lower v'Bv by the separable update, with (Bv)_j / v_j as variable j's dispersion.
-
-    That is exact for a diagonal B. Otherwise it points downhill, and is halved where it overshoots.
-    """
-
-    def evaluate(weights: Floats) -> tuple[Floats, Floats]:
-        v = np.sqrt(np.maximum(weighting.gains(weights), 1e-200))
-        pulls = np.einsum("ujk,uk->uj", forms, v)
-        return (v * pulls).sum(axis=1, keepdims=True), pulls / v
-
-    least = 1e-3 * np.diagonal(forms, axis1=1, axis2=2)
-    value, dispersions = evaluate(weights)
-    step = np.ones_like(value)
-    for _ in range(500):
-        target = weighting.optimum(np.maximum(dispersions, least))
-        if weighting.kind == "sum":
-            trial = weights + step * (target - weights)
-        else:
-            trial = weights * (target / weights) ** step
-        if np.allclose(trial, weights, rtol=1e-9, atol=1e-12):
-            break
-        trial_value, trial_dispersions = evaluate(trial)
-        better = trial_value < value
-        weights, value = np.where(better, trial, weights), np.where(better, trial_value, value)
-        dispersions = np.where(better, trial_dispersions, dispersions)
-        step = np.where(better, np.minimum(1.5 * step, 1), step / 2)
-    return weights
+def _evaluate(
+    forms: Floats, least: Floats, weighting: Weighting, weights: Floats
+) -> tuple[Floats, Floats]:
+    """Return v'Bv, and its slope in each g(lambda), which is (Bv)_j / v_j."""
+    v = np.sqrt(np.maximum(weighting.g(weights), 1e-200))
+    pulls = np.einsum("ujk,uk->uj", forms, v)
+    return (v * pulls).sum(axis=1, keepdims=True), np.maximum(pulls / v, least)
 
 
 class InnerProduct(QuadraticDistance):
@@ -88,6 +68,14 @@ class InnerProduct(QuadraticDistance):
     ----------
     matrix : array of shape (variables, variables)
         A, symmetric and positive definite. With ``scale=True`` it applies to the scaled variables.
+
+    Examples
+    --------
+    >>> from symsom import InnerProduct, KMeans
+    >>> model = KMeans(1, distance=InnerProduct([[2, 1], [1, 2]]), weighting=None, scale=False)
+    >>> model.fit([[-1, -1], [1, 1]]).transform([[1, 1], [1, -1]])
+    array([[6.],
+           [2.]])
     """
 
     objective = FixedMatrix

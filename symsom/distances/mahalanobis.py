@@ -3,7 +3,7 @@
 import numpy as np
 
 from .._training.costs import Model
-from .._types import Floats
+from .._types import Floats, Mask
 from .quadratic import Quadratic, QuadraticDistance
 
 
@@ -14,17 +14,16 @@ class LearnedMatrix(Quadratic):
         weights = super().start(prototypes).weights
         return Model(prototypes, (weights > 0)[..., None] * np.eye(weights.shape[2]))
 
-    def gains(self, weights: Floats) -> Floats:
+    def g(self, weights: Floats) -> Floats:
         return weights
 
     def variable_weights(self, weights: Floats) -> Floats:
         return self.variable_gains(weights)
 
-    @property
-    def learns_weights(self) -> bool:
-        return bool(self.space.active.any())
-
-    def solve(self, scatter: Floats, previous: Floats, reached: np.ndarray) -> Floats:
+    def solve(self, scatter: Floats, previous: Floats, reached: Mask) -> Floats:
+        used = np.flatnonzero(self.stats.active)
+        roots = np.sqrt(self.stats.multipliers[used])
+        scatter = scatter / np.outer(roots, roots)  # or the inverse would undo the fixed weights
         # Correlations are well conditioned even where the variables' units are far apart.
         deviations = np.sqrt(np.diagonal(scatter, axis1=1, axis2=2))
         outer = deviations[:, :, None] * deviations[:, None]
@@ -32,7 +31,6 @@ class LearnedMatrix(Quadratic):
         values = np.maximum(values, 1e-14)
         volume = np.exp(np.log(values * deviations**2).mean(axis=1))[:, None, None]
         inverse = (vectors / values[:, None]) @ vectors.swapaxes(1, 2) / outer
-        used = np.flatnonzero(self.space.active)
         matrices = np.zeros_like(previous)
         matrices[:, used[:, None], used] = volume * inverse
         return matrices
@@ -41,4 +39,4 @@ class LearnedMatrix(Quadratic):
 class Mahalanobis(QuadraticDistance):
     objective = LearnedMatrix
     always_learns = True
-    least_reg = 1e-9  # which makes a singular scatter invertible
+    min_reg = 1e-9  # which makes a singular scatter invertible

@@ -5,11 +5,10 @@ from functools import partial
 
 from .._checks import check_number
 from .._encoding import Coding, Loss
-from .._training.objective import Objective
+from .._training.objective import Distance, Objective
 from .._training.partition import Partition
 from .._types import Floats
 from .absolute import Absolute
-from .base import Distance
 from .searched import SummedLoss
 
 
@@ -26,9 +25,16 @@ class Minkowski(Distance):
     ----------
     p : float
         At least 1. With 1 this is ``"cityblock"``, and with 2 ``"euclidean"``.
+
+    Examples
+    --------
+    >>> from symsom import KMeans, Minkowski
+    >>> KMeans(1, distance=Minkowski(1)).fit([[0], [1], [9]]).prototypes_
+    array([[1.]])
     """
 
     p: float
+    compiled = True
 
     def __post_init__(self) -> None:
         check_number("Minkowski p", self.p, 1)

@@ -15,14 +15,13 @@ from .._encoding import Coding
 from .._encoding.variables import Interval, Number
 from .._kernels import kernels, serial_blas
 from .._training.costs import CostTable, Model
-from .._training.objective import Objective, over_units
+from .._training.objective import Distance, Objective
 from .._training.partition import Partition
 from .._training.rows import Block
-from .._training.space import Space
-from .._types import Floats
-from .base import Distance
+from .._training.scaling import ColumnStatistics
+from .._types import Floats, Mask
 
-MOST_ENTRIES = 2**25
+MAX_ENTRIES = 2**25
 
 
 class Pairs(NamedTuple):
@@ -42,15 +41,15 @@ class Pairs(NamedTuple):
         matrix[self.first, self.second] = couplings[0]
         return np.einsum("ic,ic->i", z @ matrix, z)[:, None]
 
-    def sums(self, z: Floats, shares: Floats) -> Floats:
-        """Return the products' sums, weighted by each column of `shares`."""
-        if shares.shape[1] > 1:
-            return shares.T @ self.products(z)
-        return ((z * shares).T @ z)[None, self.first, self.second]
+    def sums(self, z: Floats, h: Floats) -> Floats:
+        """Return the products' sums, weighted by each column of `h`."""
+        if h.shape[1] > 1:
+            return h.T @ self.products(z)
+        return ((z * h).T @ z)[None, self.first, self.second]
 
 
-def _scaled(values: Floats, space: Space) -> Floats:
-    return (values - space.origin) * np.sqrt(space.gains)
+def _scaled(values: Floats, stats: ColumnStatistics) -> Floats:
+    return (values - stats.origin) * np.sqrt(stats.gains)
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +60,7 @@ class CoupledCosts(CostTable):
     @cached_property
     def _expansion(self) -> tuple[Floats, Floats]:
         """(z - w)'M(z - w) = z'Mz - slopes . z + constants, off the diagonal."""
-        w = _scaled(self.centres, self.space)
+        w = _scaled(self.centres, self.stats)
         slopes = np.zeros_like(w)
         for one, other in self.pairs, self.pairs[::-1]:
             np.add.at(slopes.T, one, (self.couplings * w[..., other]).T)
@@ -69,7 +68,7 @@ class CoupledCosts(CostTable):
 
     def __call__(self, block: Block, run: int = 0) -> Floats:
         slopes, constants = self._expansion
-        z = _scaled(block.values, self.space)
+        z = _scaled(block.values, self.stats)
         dense = super().__call__(block, run)
         with serial_blas():
             dense += self.pairs.forms(z, self.couplings[run])
@@ -79,7 +78,7 @@ class CoupledCosts(CostTable):
 
     def slab_width(self) -> int:
         local = self.couplings.shape[1] > 1
-        return max(super().slab_width(), len(self.pairs.first if local else self.space.group))
+        return max(super().slab_width(), len(self.pairs.first if local else self.stats.group))
 
 
 class Quadratic(Objective):
@@ -87,7 +86,7 @@ class Quadratic(Objective):
 
     @cached_property
     def pairs(self) -> Pairs:
-        encoding = self.space.encoding
+        encoding = self.stats.encoding
         intervals = [span.start for span in encoding.spans_of(Interval)]
         numbers = [span.start for span in encoding.spans_of(Number)]
         layers = np.array(sorted(intervals + numbers), int), np.array(intervals, int) + 1
@@ -96,44 +95,43 @@ class Quadratic(Objective):
 
     def start(self, prototypes: Floats) -> Model:
         model = super().start(prototypes)
-        if model.weights.size * len(self.space.lead) > MOST_ENTRIES:
+        if model.weights.size * len(self.stats.lead) > MAX_ENTRIES:
             raise ValueError(
-                f"this distance would need over {MOST_ENTRIES:,} matrix entries: "
+                f"this distance would need over {MAX_ENTRIES:,} matrix entries: "
                 "use fewer variables, or scope='global'"
             )
         return model
 
     def variable_gains(self, weights: Floats) -> Floats:
-        return np.diagonal(self.gains(weights), axis1=-2, axis2=-1)
+        return np.diagonal(self.g(weights), axis1=-2, axis2=-1)
 
     def costs(self, model: Model) -> CostTable:
-        table = CostTable.of(self.space, model.prototypes, self.variable_gains(model.weights))
-        first, second = (self.space.group[side] for side in self.pairs)
-        couplings = 2 * self.gains(model.weights)[..., first, second]
+        table = super().costs(model)
+        first, second = (self.stats.group[side] for side in self.pairs)
+        couplings = 2 * self.g(model.weights)[..., first, second]
         return CoupledCosts(**vars(table), pairs=self.pairs, couplings=couplings)
 
     def dispersions(self, partition: Partition, prototypes: Floats) -> Floats:
         """Return the scatter matrices, with epsilon on their diagonals."""
-        space, (first, second) = self.space, self.pairs
-        pool = (lambda values: values) if self.weighting.local else over_units
-        w = _scaled(prototypes, space)
-        sums = partition.moments[..., : len(space.group)] * np.sqrt(space.gains)
+        stats, (first, second) = self.stats, self.pairs
+        w = _scaled(prototypes, stats)
+        sums = partition.moments.sums * np.sqrt(stats.gains)
         crossed = sums[..., first] * w[..., second] + w[..., first] * sums[..., second]
         if "products" not in partition.memo or partition.membership.neighborhood:
-            products = partial(_product_sums, space, self.pairs, self.weighting.local)
+            products = partial(_product_sums, stats, self.pairs, self.weighting.local)
             partition.memo["products"] = partition.sums(products)
-        coupled = partition.memo["products"] + pool(
+        coupled = partition.memo["products"] + self.pool(
             partition.observed * self.pairs.products(w) - crossed
         )
-        diagonal = pool(super().dispersions(partition, prototypes))
+        diagonal = self.pool(super().dispersions(partition, prototypes))
         scatter = np.zeros((*diagonal.shape, diagonal.shape[2]))
-        np.add.at(scatter.T, (space.group[first], space.group[second]), coupled.T)
+        np.add.at(scatter.T, (stats.group[first], stats.group[second]), coupled.T)
         return scatter + scatter.swapaxes(2, 3) + diagonal[..., None] * np.eye(diagonal.shape[2])
 
     def weights(self, dispersions: Floats, observed: Floats, previous: Floats) -> Floats:
-        mass = (observed if self.weighting.local else over_units(observed))[..., 0]
+        mass = self.pool(observed)[..., 0]
         reached = mass > kernels.unreached
-        used = np.flatnonzero(self.space.active)
+        used = np.flatnonzero(self.stats.active)
         scatter = dispersions[reached] / mass[reached, None, None]
         weights = previous.copy()
         with serial_blas():
@@ -142,19 +140,20 @@ class Quadratic(Objective):
             )
         return weights
 
-    def solve(self, scatter: Floats, previous: Floats, reached: np.ndarray) -> Floats:
+    def solve(self, scatter: Floats, previous: Floats, reached: Mask) -> Floats:
         """Return the best weights for a stack of scatters, which cover the active groups."""
         raise NotImplementedError
 
 
 def _product_sums(
-    space: Space, pairs: Pairs, local: bool, run: int, values: Floats, shares: Floats
+    stats: ColumnStatistics, pairs: Pairs, local: bool, run: int, values: Floats, h: Floats
 ) -> Floats:
     with serial_blas():
-        shares = shares if local else shares.sum(axis=1, keepdims=True)
-        return pairs.sums(_scaled(values, space), shares)
+        h = h if local else h.sum(axis=1, keepdims=True)
+        return pairs.sums(_scaled(values, stats), h)
 
 
 class QuadraticDistance(Distance):
     # Leaving a variable out of e'Me does not give the distance over the others.
     coding = Coding(centred=True, factors=(2.0, 2.0), takes_gaps=False)
+    quadratic = True

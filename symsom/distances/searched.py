@@ -14,7 +14,7 @@ from .._types import Floats
 
 
 class SummedLoss(Objective):
-    def own_losses(self, partition: Partition, prototypes: Floats) -> Floats:
+    def loss_sums(self, partition: Partition, prototypes: Floats) -> Floats:
         return self.sums(partition, prototypes, slope=False)
 
     def sums(self, partition: Partition, prototypes: Floats, slope: bool) -> Floats:
@@ -23,11 +23,11 @@ class SummedLoss(Objective):
 
     def descend(self, slopes: Callable[[Floats], Floats], means: Floats) -> Floats:
         """Return where each own column's rising slope crosses 0, within the data's range."""
-        own = self.space.own
+        own = self.stats.own
         trial = means.copy()
         view = trial[..., :own]
-        low = np.broadcast_to(self.space.low[:own], view.shape).ravel()
-        width = np.broadcast_to(self.space.high[:own], view.shape).ravel() - low
+        low = np.broadcast_to(self.stats.low[:own], view.shape).ravel()
+        width = np.broadcast_to(self.stats.high[:own], view.shape).ravel() - low
 
         def slope(fractions: Floats, unsettled: np.ndarray) -> Floats:
             view.flat[unsettled] = low[unsettled] + fractions * width[unsettled]
@@ -41,5 +41,5 @@ class SummedLoss(Objective):
         return (low + fractions * width).reshape(view.shape)
 
 
-def _loss_sums(table: CostTable, slope: bool, run: int, values: Floats, shares: Floats) -> Floats:
-    return kernels.loss_sums(table, run, values, shares, slope, threads())
+def _loss_sums(table: CostTable, slope: bool, run: int, values: Floats, h: Floats) -> Floats:
+    return kernels.loss_sums(table, run, values, h, slope, threads())

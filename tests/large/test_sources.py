@@ -279,7 +279,7 @@ def test_killing_a_worker_changes_nothing(client, monkeypatch):
 
     lazy = da.from_array(X, (4000, -1, -1)).persist()
     expected = make(SOM, n_epochs=8).fit(lazy)
-    monkeypatch.setattr("symsom._estimators.base.train", train)
+    monkeypatch.setattr("symsom._estimators.batch.train", train)
     model = make(SOM, n_epochs=8).fit(lazy)
     np.testing.assert_array_equal(model.labels_, expected.labels_)
     assert killed

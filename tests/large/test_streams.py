@@ -4,7 +4,7 @@ import pytest
 
 import symsom
 from symsom import SOM, FuzzyCMeans, Grid, InnerProduct, KMeans, Minkowski, Separable
-from symsom._estimators import warm_up
+from symsom._streaming import warm_up
 from symsom.datasets import make_intervals
 from symsom.metrics import corrected_rand, quantization_error
 
@@ -15,7 +15,7 @@ KINDS = [SOM, KMeans, FuzzyCMeans]
 
 @pytest.fixture
 def short_warm_up(monkeypatch):
-    monkeypatch.setattr(warm_up, "FEWEST_ROWS", 60)
+    monkeypatch.setattr(warm_up, "MIN_ROWS", 60)
 
 
 def make(kind, **options):
@@ -42,15 +42,17 @@ def one_by_one(model, rows, sample_weights, p, cells, fuzzifier, smoothed):
     """The per-row equations in NumPy, from a fitted model's statistics."""
     state = model._state
     w, loss_means = state.model.prototypes[0].copy(), state.stream.losses.copy()
-    mass = cells @ state.own_moments[:, 2 * w.shape[1] :] + np.zeros_like(w)
-    gains = np.repeat(model.weights_, 2, axis=1) * state.space.gains
+    mass = cells @ state.moments.masses + np.zeros_like(w)
+    gains = np.repeat(model.weights_, 2, axis=1) * state.stats.gains
 
     def loss(x, w):
         return x * np.log(x / w) - x + w if p == "kl" else np.abs(x - w) ** p
 
     for x, s in zip(rows.reshape(len(rows), -1), sample_weights, strict=True):
         seen = ~np.isnan(x)
-        D = np.nansum(gains * loss(x, w), axis=1) + model.weights_ @ (state.space.floor * seen[::2])
+        D = np.nansum(gains * loss(x, w), axis=1) + model.weights_ @ (
+            state.stats.epsilon * seen[::2]
+        )
         h = cells[np.argmin(cells @ D if smoothed else D)]
         if fuzzifier:
             u = D ** (-1 / (fuzzifier - 1))
@@ -203,7 +205,7 @@ def test_a_bad_call_changes_nothing(start):
     before, bad[1200, 3] = model.prototypes_, [2, 1]
     with pytest.raises(ValueError, match="row 1200, variable 3"):
         model.partial_fit(bad)
-    assert model.prototypes_ is before
+    np.testing.assert_array_equal(model.prototypes_, before)
     assert model.n_samples_seen_ == start
     with pytest.raises(ValueError, match=r"continues a fit on Grid\(rows=2"):
         model.set_params(grid=(3, 3)).partial_fit(X)

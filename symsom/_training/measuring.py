@@ -1,6 +1,5 @@
-"""Measure a table's columns, to make its `Space`."""
+"""Measure a table's columns, in two passes."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -10,11 +9,13 @@ import numpy as np
 from .._encoding import Encoding
 from .._kernels import kernels, threads
 from .._types import Floats, Mask
-from .membership import Hard, tally_labels
-from .objective import Objective
+from .membership import Hard, accumulate
+from .moments import Moments
+from .objective import Distance, Objective
 from .partition import Partition
 from .rows import Block, Rows
-from .space import Space
+from .scaling import ColumnStatistics, Scaling
+from .weighting import Weighting
 
 
 class Extent(NamedTuple):
@@ -34,52 +35,50 @@ class Extent(NamedTuple):
         return Extent(low, high, total, mass, self.gaps or other.gaps)
 
 
-def measure(rows: Rows) -> Extent:
+def measure_extent(rows: Rows) -> Extent:
     """Make the first pass, which also checks every cell."""
     extent = rows.total(Extent.of, Extent.merge)
     rows.gaps = extent.gaps
     return extent
 
 
-def survey(
-    rows: Rows, encoding: Encoding, plain: Callable[[Space], Objective], scale: bool, reg: float
-) -> Space:
-    """Fit one unit to all the rows, under the unweighted objective `plain`, to learn the scales."""
-    low, high, total, mass, _ = measure(rows)
+def measure_columns(
+    rows: Rows, encoding: Encoding, distance: Distance, scaling: Scaling
+) -> ColumnStatistics:
+    """Fit one unit to all the rows, with no weights, to learn their dispersions."""
+    low, high, total, mass, _ = measure_extent(rows)
     for column in np.flatnonzero(mass == 0)[:1]:
         raise ValueError(f"variable {encoding.variable_at(column)!r} has no values: drop it")
-    layout = encoding.layout
     varies = varying_groups(encoding, low, high)
     _check_ranges(encoding, high - low, varies)
     origin = _round(np.clip(total / mass, low, high), high - low)
-    gains, nothing = layout.factors * varies[layout.group], np.zeros(len(varies))
-    space = Space(encoding, low, high, origin, np.ones_like(low), origin, gains, nothing, nothing)
-
-    objective = plain(space)
-    moments = rows.relabel(partial(_as_one_unit, origin))
-    whole = Partition(rows, objective.costs(objective.start(origin[None, None])), Hard(), moments)
-    centre = objective.prototypes(whole, origin[None, None])
-    dispersion = Objective.dispersions(objective, whole, centre)[0, 0] / mass[space.lead]
-    for group in np.flatnonzero(varies & ~((dispersion > 1e-250) & (dispersion < 1e250)))[:1]:
-        raise ValueError(
-            f"variable {encoding.variable_at(space.lead[group])!r} has a dispersion of "
-            f"{dispersion[group]:g} under this distance: change its units, or drop it"
-        )
-    divisor = np.where(varies & scale, dispersion, 1)
-    return replace(
-        space,
-        spread=spreads(np.sqrt(moments[0, 0, len(low) : 2 * len(low)] / mass), space),
-        centre=centre[0, 0],
-        gains=gains / divisor[layout.group],
-        dispersion=dispersion / divisor,
-        floor=reg * dispersion / divisor,
+    ones = np.ones_like(low)
+    stats = ColumnStatistics(
+        encoding, low, high, origin, ones, origin, varies.astype(float), Scaling()
     )
 
+    objective, start = distance.objective(stats, Weighting(), distance), origin[None, None]
+    moments = Moments(rows.relabel(partial(as_one_unit, origin)), len(origin))
+    whole = Partition(rows, objective.costs(objective.start(start)), Hard(), moments)
+    centre = objective.prototypes(whole, start)
+    overall = Objective.dispersions(objective, whole, centre)[0, 0] / mass[stats.lead]
+    for group in np.flatnonzero(varies & ~usable(overall))[:1]:
+        raise ValueError(
+            f"variable {encoding.variable_at(stats.lead[group])!r} has a dispersion of "
+            f"{overall[group]:g} under this distance: change its units, or drop it"
+        )
+    stats = replace(stats, centre=centre[0, 0], scaling=scaling)
+    return stats.measured(overall, np.sqrt(moments.squares[0, 0] / mass))
 
-def widen(space: Space, rows: Rows) -> Space:
-    """Stretch a fitted space's ranges, within which prototypes are sought, over new rows."""
-    low, high, *_ = measure(rows)
-    return replace(space, low=np.minimum(space.low, low), high=np.maximum(space.high, high))
+
+def usable(dispersions: Floats) -> Mask:
+    return (dispersions > 1e-250) & (dispersions < 1e250)
+
+
+def widen(stats: ColumnStatistics, rows: Rows) -> ColumnStatistics:
+    """Stretch the fitted ranges, within which prototypes are sought, over new rows."""
+    low, high, *_ = measure_extent(rows)
+    return replace(stats, low=np.minimum(stats.low, low), high=np.maximum(stats.high, high))
 
 
 def _check_ranges(encoding: Encoding, ranges: Floats, varies: Mask) -> None:
@@ -95,9 +94,9 @@ def _check_ranges(encoding: Encoding, ranges: Floats, varies: Mask) -> None:
         )
 
 
-def _as_one_unit(origin: Floats, block: Block) -> Floats:
+def as_one_unit(origin: Floats, block: Block) -> Floats:
     block.labels[:] = 0
-    return tally_labels(block, origin, 1)
+    return accumulate(block, origin, 1)
 
 
 def varying_groups(encoding: Encoding, low: Floats, high: Floats) -> Mask:
@@ -114,9 +113,3 @@ def _round(means: Floats, ranges: Floats) -> Floats:
     """Keep few bits of the means: sums of whole numbers about them are then exact, as are ties."""
     steps = np.ldexp(1.0, np.frexp(np.maximum(ranges, 1e-200))[1] - 20)
     return np.where(ranges > 1e-15 * np.abs(means), np.round(means / steps) * steps, means)
-
-
-def spreads(deviations: Floats, space: Space) -> Floats:
-    largest = np.zeros(len(space.lead))
-    np.maximum.at(largest, space.group, deviations)
-    return np.maximum(deviations, np.where(space.active, 1e-3 * largest, 1)[space.group])

@@ -1,5 +1,6 @@
 """The first rows of a stream, which are held and fitted as a batch until there are enough."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -7,16 +8,15 @@ import pandas as pd
 
 from .._encoding import Coding, Encoding
 from .._encoding.variables import Category, Shares
-from .._training.rows import Block, HeldRows
+from .._training.rows import Block, EncodedRows, stack
 from .._types import Floats, Mask, Table
-from .sources import stack
 
-FEWEST_ROWS, MOST_ROWS, ROWS_PER_UNIT = 1000, 50_000, 10
+MIN_ROWS, MAX_ROWS, ROWS_PER_UNIT = 1000, 50_000, 10
 GROWTH = 1.25  # of the rows held, between two fits
 
 
 def warm_up_rows(units: int) -> int:
-    return min(max(FEWEST_ROWS, ROWS_PER_UNIT * units), MOST_ROWS)
+    return min(max(MIN_ROWS, ROWS_PER_UNIT * units), MAX_ROWS)
 
 
 class WarmUp(NamedTuple):
@@ -40,14 +40,13 @@ class WarmUp(NamedTuple):
             parts[k].isetitem(position, cells.take([-1] * len(parts[k]), allow_fill=True))
         return stack(parts)
 
-    def rows(self, table: Table, coding: Coding) -> tuple[HeldRows, Encoding, Mask]:
+    def rows(self, table: Table, coding: Coding) -> tuple[EncodedRows, Encoding, Mask]:
         """Encode the held table. Also say which columns had no value, and were made constant."""
-        encoding = Encoding.learn(table, max(len(table), FEWEST_ROWS), coding)
+        encoding = Encoding.learn(table, max(len(table), MIN_ROWS), coding)
         values, gaps = encoding.encode(table)
         unseen, stand_in = np.asarray(np.isnan(values).all(axis=0)), np.zeros(encoding.width)
         stand_in[
             [span.start for span in encoding.spans_of(Shares) + encoding.spans_of(Category)]
         ] = 1
-        labels = np.empty((0, len(values)), np.int32)
-        block = Block(np.where(unseen, stand_in, values), self.weights, labels, gaps)
-        return HeldRows(block), encoding, unseen
+        block = replace(Block.of(np.where(unseen, stand_in, values), self.weights), gaps=gaps)
+        return EncodedRows(block), encoding, unseen

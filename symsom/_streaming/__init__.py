@@ -1,0 +1,1 @@
+"""Learning from a stream: running statistics, and the rows that start them."""
