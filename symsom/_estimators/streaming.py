@@ -66,7 +66,7 @@ class StreamingEstimator(BatchEstimator):
             criterion = fitted.objective.criterion(fitted.partition(rows), fitted.model)
             draft._adopt(fitted, rows.labels(), criterion)
             draft._describe_rows(rows)
-        self.__dict__ = vars(draft)
+        self.__dict__.update(vars(draft))
         return self
 
     def _planned_units(self) -> int:
