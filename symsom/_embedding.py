@@ -11,6 +11,7 @@ from ._training.costs import CostTable
 from ._training.membership import Hard
 from ._training.neighborhood import Neighborhood
 from ._types import Floats
+from .distances import Minkowski, resolve
 
 
 class Description(NamedTuple):
@@ -45,4 +46,7 @@ def describe(estimator: object) -> Description:
     return Description(fitted.costs, ranked, smoothing, is_upper, encoding.coding.centred)
 
 
+# In the order of symsom.h's `symsom_distance`. A call gives Minkowski's exponent.
+_DISTANCES = "euclidean", "cityblock", "hausdorff", "wasserstein", "kl", Minkowski(3)
+kernels.set_codings([resolve(distance).coding for distance in _DISTANCES])
 _C_API = kernels.c_api(describe)

@@ -129,12 +129,16 @@ INLINE doubles d_two_to(doubles n) {
     return (doubles)(((double_bits)(n + (0x1p52 + 1023)) & 0x7ff) << 52);
 }
 
-/* d_load and d_store touch at most `count` values, and d_load pads with zeros.
+/* d_load, d_widen and d_store touch at most `count` values, and loads pad with zeros.
  * f_less and d_less give a bit for each lane where a < b. */
 #if VECTOR_BYTES == 64
 INLINE __mmask8 first(intptr_t count) { return count <= 0 ? 0 : (1u << count) - 1; }
 INLINE doubles load_part(const double *p, intptr_t count) {
     return _mm512_maskz_loadu_pd(first(count), p);
+}
+INLINE doubles d_widen(const float *p, intptr_t count) {
+    return _mm512_cvtps_pd(
+        count >= DOUBLES ? _mm256_loadu_ps(p) : _mm256_maskz_loadu_ps(first(count), p));
 }
 INLINE floats narrow(doubles a, doubles b) {
     return _mm512_insertf32x8(_mm512_castps256_ps512(_mm512_cvtpd_ps(a)), _mm512_cvtpd_ps(b), 1);
@@ -145,6 +149,11 @@ INLINE unsigned d_less(doubles a, doubles b) { return _mm512_cmp_pd_mask(a, b, _
 INLINE doubles load_part(const double *p, intptr_t count) {
     return _mm256_maskload_pd(p, (__m256i)((double_bits){0, 1, 2, 3} < (int64_t)count));
 }
+INLINE doubles d_widen(const float *p, intptr_t count) {
+    if (count >= DOUBLES) return _mm256_cvtps_pd(_mm_loadu_ps(p));
+    __m128i mask = _mm_cmpgt_epi32(_mm_set1_epi32((int)count), _mm_setr_epi32(0, 1, 2, 3));
+    return _mm256_cvtps_pd(_mm_maskload_ps(p, mask));
+}
 INLINE floats narrow(doubles a, doubles b) {
     return _mm256_set_m128(_mm256_cvtpd_ps(b), _mm256_cvtpd_ps(a));
 }
@@ -152,6 +161,9 @@ INLINE unsigned f_less(floats a, floats b) { return _mm256_movemask_ps((floats)(
 INLINE unsigned d_less(doubles a, doubles b) { return _mm256_movemask_pd((doubles)(a < b)); }
 #else
 INLINE doubles load_part(const double *p, intptr_t count) { return (doubles){count > 0 ? *p : 0, 0}; }
+INLINE doubles d_widen(const float *p, intptr_t count) {
+    return (doubles){count > 0 ? p[0] : 0, count > 1 ? p[1] : 0};
+}
 INLINE floats narrow(doubles a, doubles b) { return (floats){a[0], a[1], b[0], b[1]}; }
 INLINE unsigned f_less(floats a, floats b) {
     float_bits less = (float_bits)(a < b) & (float_bits){1, 2, 4, 8};

@@ -38,6 +38,7 @@ cdef extern from "simd.h" nogil:
     double d_least(doubles a)
     unsigned d_less(doubles a, doubles b)
     doubles d_load(const double* p, Py_ssize_t count)
+    doubles d_widen(const float* p, Py_ssize_t count)
     void d_store(double* p, doubles x, Py_ssize_t count)
     doubles d_exponent(doubles x)
     doubles d_mantissa(doubles x)

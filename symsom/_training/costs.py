@@ -37,8 +37,6 @@ class CostTable:
     offsets: Floats  # (runs, units, groups)
     compiled: bool  # whether this is all there is to D; a subclass adds to it in NumPy
 
-    space = property(lambda self: self.stats)  # as the kernels call it
-
     @classmethod
     def of(
         cls, stats: ColumnStatistics, prototypes: Floats, gains: Floats, compiled: bool = True

@@ -109,7 +109,7 @@ class ColumnStatistics:
         return self.multipliers > 0
 
     @cached_property
-    def telling(self) -> np.ndarray:
+    def informative(self) -> np.ndarray:
         """The columns of which a row needs one in order to get a label."""
         return ((self.gains > 0) | ~self.active.any()).astype(np.uint8)
 
@@ -146,5 +146,3 @@ class ColumnStatistics:
             modes = (shares >= shares.max(axis=-1, keepdims=True) - 1e-12).argmax(axis=-1)
             shares[...] = modes[..., None] == np.arange(shares.shape[-1])
         return prototypes
-
-    floor = property(lambda self: self.epsilon)  # as the kernels call it

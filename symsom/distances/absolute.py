@@ -99,7 +99,7 @@ def _ladders(partition: Partition) -> list[Any]:
     if "relabelled" not in partition.memo:
         if len(ladders) != len(block.labels) or ladders[0].m != m:
             table = block.values, block.weights, stats.origin
-            ladders[:] = [kernels.Ladder(ranking, *table, m) for _ in block.labels]
+            ladders[:] = [kernels.PrefixSums(ranking, *table, m) for _ in block.labels]
         for ladder, labels in zip(ladders, block.labels, strict=True):
             ladder.relabel(labels, threads())
         partition.memo["relabelled"] = True
@@ -115,7 +115,7 @@ def _climb(partition: Partition, prototypes: Floats | None) -> Floats:
         centres = None if prototypes is None else prototypes[run]
         for start in range(0, m, step):
             stop = min(start + step, m)
-            result[:, run, start:stop] = ladder.climb(
+            result[:, run, start:stop] = ladder.query(
                 partition.membership.neighborhood, start, stop, centres, threads()
             )
     return result

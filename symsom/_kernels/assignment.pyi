@@ -1,0 +1,26 @@
+from typing import Any
+
+from .._types import Floats, Labels
+
+def assign(
+    table: Any,
+    neighborhood: Any,
+    values: Floats,
+    weights: Floats | None,
+    gaps: bool,
+    labels: Labels,
+    accumulate: bool,
+    prune: bool,
+    threads: int,
+) -> Any: ...
+def reassign(
+    table: Any,
+    run: int,
+    values: Floats,
+    labels: Labels,
+    bounds: Floats,
+    shifts: Floats,
+    shrink: float,
+    stretch: float,
+    threads: int,
+) -> None: ...

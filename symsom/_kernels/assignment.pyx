@@ -1,0 +1,257 @@
+"""One pass of a hard method: label every row, and add it to its unit's moments.
+
+Rows are visited in the order of their last labels, so that pruning has tight batches.
+"""
+
+import numpy as np
+
+from cython cimport floating
+from cython.parallel cimport prange
+from libc.stdint cimport int32_t
+from libc.string cimport memset
+
+from .batch cimport BATCH, Batch, gather, row_number
+from .costs cimport Units, fill_tiles, nth_run, units_of
+from .moments cimport (
+    Accumulator, accumulate_batch, merge_accumulators, moments_width, new_accumulators,
+)
+from .search cimport (
+    RowBounds, Search, Workspace, bounds_of, label_batch, new_search, new_workspace, prepare_screen,
+)
+from .simd cimport FLOATS, omp_get_thread_num
+from .smoothing cimport Lattice, lattice_of
+from .support cimport (
+    CACHE_LINE, Arena, ceil_div, chunk_count, index, release, reserve, thread_count,
+)
+from .views cimport int_vector_view, matrix_view, vector_view
+
+cdef enum:
+    SWEEP = 2048  # rows whose bounds are loosened together
+
+
+cdef void label_chunk(
+    const Search* search, Workspace* work, const floating[:, ::1] values,
+    const double[::1] weights, bint gaps, const int32_t[::1] order, index start, index stop,
+    int32_t[::1] labels, Accumulator* sums, double[:, ::1] bounds,
+) noexcept nogil:
+    """Label rows start..stop of `order`, or of the table if that is empty. Also add them to any
+    `sums`, and write any `bounds`."""
+    cdef Accumulator accumulator  # a copy, on a cache line that no other thread has
+    if sums != NULL:
+        accumulator = sums[0]
+    cdef Batch batches[2]
+    cdef Batch* batch = batches
+    cdef Batch* upcoming = batches + 1
+    cdef int32_t winners[BATCH]
+    cdef index at, i
+    cdef int32_t first = -1, last = -1
+    cdef RowBounds found
+    work.fitted = -1
+    memset(winners, 0, sizeof(winners))
+    gather(upcoming, values, weights, order, start, stop)
+    for at from start <= at < stop by BATCH:
+        batch, upcoming = upcoming, batch
+        gather(upcoming, values, weights, order, at + BATCH, stop)
+        # Rows in sequence are fetched fast enough while they are accumulated.
+        work.upcoming = upcoming if order.shape[0] or sums == NULL else NULL
+        if order.shape[0]:
+            first, last = labels[order[at]], labels[order[at + batch.size - 1]]
+        label_batch(search, work, batch, gaps, search.pruned and first >= 0, last, winners)
+        if first != last:  # the ellipsoid is too wide for the rest of this label's rows
+            work.fitted = -1
+        for i in range(batch.size):
+            labels[row_number(order, at + i)] = winners[i]
+        for i in range(batch.size if bounds.shape[0] else 0):
+            found = bounds_of(search, work, i)
+            bounds[order[at + i], 0], bounds[order[at + i], 1] = found.own, found.others
+        if sums != NULL:
+            accumulate_batch(&accumulator, batch, winners, first >= 0, upcoming)
+
+
+cdef void sort_by_label(
+    const int32_t[::1] labels, index start, index stop, index m, int32_t[::1] counts,
+    int32_t[::1] order,
+) noexcept nogil:
+    """A stable counting sort of rows start..stop. `counts` is scratch for m + 2."""
+    cdef index i
+    for i in range(m + 2):
+        counts[i] = 0
+    counts[0] = start
+    for i in range(start, stop):
+        counts[labels[i] + 2] += 1
+    for i in range(m):
+        counts[i + 1] += counts[i]
+    for i in range(start, stop):
+        order[counts[labels[i] + 1]] = i
+        counts[labels[i] + 1] += 1
+
+
+cdef struct Pass:  # what the tasks of one pass share
+    Search* searches  # for each run
+    Workspace* workspaces  # for each thread
+    int32_t* counts  # for each thread
+    index counts_size
+    int32_t* order  # (runs, rows), or NULL if the rows are visited in sequence
+    Accumulator* sums  # (runs, chunks), or NULL
+    index chunks
+    index spans  # each is sorted by itself, in parallel; it is long enough to keep batches pure
+
+
+cdef void prepare_task(const Pass* state, int32_t[:, :] labels, index task) noexcept nogil:
+    cdef index run = task // (state.spans + 2), k = task % (state.spans + 2) - 2
+    cdef index n = labels.shape[1], m = state.searches.screen.count, thread = omp_get_thread_num()
+    if k == -2:
+        prepare_screen(&state.searches[run], &state.workspaces[thread])
+    elif k == -1:
+        fill_tiles(&state.searches[run].tiles)
+    elif state.order != NULL:
+        sort_by_label(
+            int_vector_view(&labels[run, 0], n), n * k // state.spans, n * (k + 1) // state.spans,
+            m, int_vector_view(state.counts + thread * state.counts_size, m + 2),
+            int_vector_view(state.order + run * n, n),
+        )
+
+
+cdef void label_task(
+    const Pass* state, const floating[:, ::1] values, const double[::1] weights, bint gaps,
+    int32_t[:, :] labels, index task,
+) noexcept nogil:
+    cdef index n = values.shape[0], chunks = state.chunks, spans = state.spans, run = task // chunks
+    # Neighbouring tasks are in different spans, so threads write to different labels.
+    cdef index k = task % spans * (chunks // spans) + task % chunks // spans
+    cdef const int32_t[::1] order = int_vector_view(
+        state.order if state.order == NULL else state.order + run * n, n
+    )
+    label_chunk[floating](
+        &state.searches[run], &state.workspaces[omp_get_thread_num()], values, weights, gaps, order,
+        n * k // chunks, n * (k + 1) // chunks, int_vector_view(&labels[run, 0], n),
+        state.sums if state.sums == NULL else state.sums + task, matrix_view(<double*>NULL, 0, 2),
+    )
+
+
+cdef bint assign_rows(
+    Units units, const Lattice* lattice, const floating[:, ::1] values, const double[::1] weights,
+    bint gaps, int32_t[:, :] labels, double* moments, bint prune, int threads,
+) noexcept nogil:
+    """Replace each run's labels (-1 where there are none yet) and, unless it is NULL, fill
+    `moments`, as (runs, units, moments). Returns False if memory ran out."""
+    cdef index runs = labels.shape[0], n = values.shape[0], width = values.shape[1]
+    cdef index m = units.count, task, run, k
+    cdef index min_rows = max(256, min(4096, 2 ** 24 // (m * width)))
+    cdef index chunks = chunk_count(n, min(min_rows, max(16, 2 ** 18 // width)))
+    threads = thread_count(threads, runs * chunks, <double>runs * n * (m + 32) * width / 16)
+    cdef Arena arena = Arena(NULL, False)
+    cdef Pass state
+    state.chunks, state.spans = chunks, min(chunks, chunk_count(n, max(16384, 200 * m)))
+    state.searches = <Search*>reserve(&arena, runs, sizeof(Search))
+    state.workspaces = <Workspace*>reserve(&arena, threads, sizeof(Workspace))
+    state.counts_size, state.order, state.sums = m + 2 + CACHE_LINE, NULL, NULL
+    state.counts = <int32_t*>reserve(&arena, threads * state.counts_size, sizeof(int32_t))
+    # Pruning must repay reading the rows out of order, and needs last labels to go by.
+    if m > 3 * FLOATS and n > 16 * BATCH:
+        if max(labels[0, 0], labels[0, n // 2], labels[0, n - 1]) >= 0:
+            state.order = <int32_t*>reserve(&arena, runs * n, sizeof(int32_t))
+    if moments != NULL:
+        state.sums = new_accumulators(
+            &arena, runs * chunks, width, gaps, units.origin, m, ceil_div(n, chunks)
+        )
+    if not arena.failed:
+        for run in range(runs):
+            state.searches[run] = new_search(&arena, nth_run(units, run), lattice, gaps, prune)
+            # Building the screen takes as long as a batch does in float64.
+            state.searches[run].screened &= n > BATCH
+        for k in range(threads):
+            state.workspaces[k] = new_workspace(&arena, state.searches)
+    if arena.failed:
+        return release(&arena)
+
+    for task in prange(runs * (state.spans + 2), num_threads=threads, schedule="dynamic"):
+        prepare_task(&state, labels, task)
+    for task in prange(runs * chunks, num_threads=threads, schedule="dynamic"):
+        label_task(&state, values, weights, gaps, labels, task)
+    if moments != NULL:
+        for task in prange(runs * m, num_threads=threads, schedule="static"):
+            merge_accumulators(
+                state.sums + task // m * chunks, chunks, task % m,
+                moments + task * moments_width(width, gaps),
+            )
+    return release(&arena)
+
+
+def assign(
+    table, neighborhood, const floating[:, ::1] values, const double[::1] weights, bint gaps,
+    int32_t[:, :] labels, bint accumulate, bint prune, int threads,
+):
+    """Relabel rows in place, for every run. Returns the moments if `accumulate`."""
+    cdef Units units = units_of(table, 0)
+    assert values.shape[0] == 1 or labels.strides[1] == sizeof(int32_t)  # only runs may lie apart
+    cdef Lattice lattice
+    cdef Lattice* chosen = NULL
+    if neighborhood is not None:
+        lattice = lattice_of(neighborhood)
+        chosen = &lattice
+    cdef index size = moments_width(units.columns, gaps)
+    result = np.empty((labels.shape[0], units.count, size)) if accumulate else None
+    cdef double[:, :, ::1] out = result
+    cdef double* moments = &out[0, 0, 0] if accumulate else NULL
+    cdef bint done
+    with nogil:
+        done = assign_rows(units, chosen, values, weights, gaps, labels, moments, prune, threads)
+    if not done:
+        raise MemoryError
+    return result
+
+
+# Hamerly's bounds. Under the squared loss and one set of gains, sqrt(D) obeys the triangle
+# inequality. Each row keeps a bound above it for its own unit, and one below it for all the others.
+# A pass loosens both by how far the model has moved, and need not read a row unless they cross.
+
+cdef struct Drift:
+    const double* shifts  # (units): how far each prototype has moved, under the new gains
+    double max_shift
+    double shrink  # the least and the greatest factor by which the gains change sqrt(D)
+    double stretch
+
+
+cdef void sweep(
+    const Search* search, Workspace* work, const floating[:, ::1] values, index start, Drift drift,
+    int32_t[::1] labels, double[:, ::1] bounds,
+) noexcept nogil:
+    cdef int32_t listed[SWEEP]
+    cdef int32_t[::1] crossed = int_vector_view(&listed[0], SWEEP)
+    cdef index i, count = 0
+    cdef double own, others
+    for i in range(start, min(start + SWEEP, values.shape[0])):
+        own = bounds[i, 0] * drift.stretch + drift.shifts[labels[i]]
+        others = bounds[i, 1] * drift.shrink - drift.max_shift
+        bounds[i, 0], bounds[i, 1], crossed[count] = own, others, i
+        count += not own < others
+    if count:
+        label_chunk[floating](
+            search, work, values, vector_view(<double*>NULL, 0), False, crossed, 0, count, labels,
+            NULL, bounds,
+        )
+
+
+def reassign(
+    table, index run, const floating[:, ::1] values, int32_t[::1] labels, double[:, ::1] bounds,
+    const double[::1] shifts, double shrink, double stretch, int threads,
+):
+    """Bring one run's labels and (rows, 2) bounds up to date. No cell may be missing."""
+    cdef Drift drift = Drift(&shifts[0], np.max(shifts), shrink, stretch)
+    cdef Arena arena = Arena(NULL, False)
+    # A pruned unit would give no bound.
+    cdef Search search = new_search(&arena, units_of(table, run), NULL, False, False)
+    cdef Workspace* workspaces = <Workspace*>reserve(&arena, threads, sizeof(Workspace))
+    cdef index k, start
+    for k in range(0 if arena.failed else threads):
+        workspaces[k] = new_workspace(&arena, &search)
+    if not arena.failed:
+        prepare_screen(&search, workspaces)
+        fill_tiles(&search.tiles)
+        for start in prange(
+            0, values.shape[0], SWEEP, nogil=True, num_threads=threads, schedule="dynamic"
+        ):
+            sweep(&search, &workspaces[omp_get_thread_num()], values, start, drift, labels, bounds)
+    if not release(&arena):
+        raise MemoryError

@@ -1,0 +1,3 @@
+from typing import Any
+
+def c_api(describe: Any) -> object: ...

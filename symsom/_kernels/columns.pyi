@@ -1,0 +1,9 @@
+from .._types import Floats
+
+def extent(
+    values: Floats, weights: Floats | None, threads: int
+) -> tuple[Floats, Floats, Floats, Floats]: ...
+def inspect(values: Floats, is_upper: Floats, threads: int) -> tuple[int | None, bool]: ...
+def interleave(columns: list[Floats], threads: int) -> Floats: ...
+
+largest_value: float

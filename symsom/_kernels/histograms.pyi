@@ -1,0 +1,8 @@
+from typing import Any
+
+from .._types import Floats
+
+def slice_histograms(cells: Any, levels: Floats, threads: int) -> Floats: ...
+def project_histograms(
+    cells: Any, levels: Floats, threads: int, errors: Floats | None = None
+) -> Floats: ...

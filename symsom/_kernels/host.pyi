@@ -1,0 +1,3 @@
+from typing import Any
+
+def set_codings(given: list[Any]) -> None: ...

@@ -1,0 +1,19 @@
+from typing import Any
+
+from .._types import Floats, Labels
+
+def dispersions(
+    stats: Any, moments: Floats, prototypes: Floats, own_losses: Floats, threads: int
+) -> Floats: ...
+def means(moments: Floats, origin: Floats, previous: Floats, threads: int) -> Floats: ...
+def moments(
+    values: Floats,
+    weights: Floats | None,
+    gaps: bool,
+    origin: Floats,
+    labels: Labels,
+    m: int,
+    threads: int,
+) -> Floats: ...
+
+unreached: float

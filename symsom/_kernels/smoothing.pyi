@@ -1,0 +1,6 @@
+from typing import Any
+
+from .._types import Floats, Labels
+
+def reach(neighborhood: Any, m: int, labels: Labels, threads: int) -> Floats: ...
+def smooth(neighborhood: Any, values: Floats, threads: int) -> Floats: ...
