@@ -1,18 +1,22 @@
 """A whole table as one float64 matrix, and prototypes back in the table's form."""
 
+import warnings
 from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
 from .._kernels import kernels, threads
 from .._types import Cells, Floats, Labels, Mask, Table
-from ..table import HistogramDtype, ModalDtype
+from ..table import HistogramArray, ModalDtype
 from ..table._cells import cell_error
+from ..table._pandas import column_arrays
 from .histograms import Quantiles
+from .inputs import Inputs, as_table, check_form
+from .matching import match_frame
 from .variables import (
     Category,
     Coding,
@@ -21,11 +25,14 @@ from .variables import (
     Number,
     Shares,
     Variable,
-    code_interval,
-    interval_bounds,
+    decode_interval,
+    encode_interval,
 )
 
-MOST_CATEGORIES = 2_000
+MAX_CATEGORIES = 2_000
+MAX_UNSEEN = 0.2  # the share of a variable's values, past which unknown categories earn a warning
+
+_UNKNOWN = Inputs(())  # stands for a column for each variable
 
 
 class Layout(NamedTuple):
@@ -43,20 +50,39 @@ class Encoding:
     variables: tuple[Variable, ...]
     coding: Coding
     named: bool  # learned from a DataFrame
+    inputs: Inputs = _UNKNOWN
+
+    def __post_init__(self) -> None:
+        if not self.inputs or not self.inputs.columns:
+            object.__setattr__(self, "inputs", Inputs(tuple(self.names)))
 
     @classmethod
-    def learn(cls, sample: Table, n_rows: int, coding: Coding) -> Self:
-        """Choose the columns for a table of `n_rows`, from some of its rows."""
+    def learn(
+        cls,
+        sample: Table,
+        n_rows: int,
+        coding: Coding,
+        inputs: Inputs = _UNKNOWN,
+        *,
+        pairwise: bool = False,
+    ) -> Self:
+        """Choose the columns for a table of `n_rows`, from some of its rows.
+
+        With `pairwise`, rows will be compared with each other, and not only with prototypes.
+        """
         if not isinstance(sample, pd.DataFrame):
             kind = Interval if sample.ndim == 3 else Number
             return cls(tuple(map(kind, range(sample.shape[1]))), coding, named=False)
         if not sample.columns.is_unique:
             repeated = sample.columns[sample.columns.duplicated()][0]
             raise ValueError(f"several variables are named {repeated!r}: rename them")
-        histograms = sum(isinstance(dtype, HistogramDtype) for dtype in sample.dtypes)
-        columns = zip(sample.columns, sample._iter_column_arrays(), strict=True)
-        variables = (_learn(name, cells, coding, n_rows, histograms) for name, cells in columns)
-        return cls(tuple(variables), coding, named=True)
+        columns = dict(zip(sample.columns, column_arrays(sample), strict=True))
+        histograms = {n: c for n, c in columns.items() if isinstance(c, HistogramArray)}
+        sliced = {
+            n: Quantiles.learn(n, c, coding, n_rows, len(histograms)) for n, c in histograms.items()
+        }
+        variables = (sliced.get(name) or _learn(name, cells) for name, cells in columns.items())
+        return cls(tuple(variables), coding, True, inputs)
 
     @cached_property
     def names(self) -> list[Hashable]:
@@ -99,6 +125,13 @@ class Encoding:
         pairs = zip(self.variables, self.layout.spans, strict=True)
         return [span for variable, span in pairs if type(variable) is kind]
 
+    @cached_property
+    def residuals(self) -> Labels:
+        """The histograms' residual columns, in which a prototype has 0."""
+        pairs = zip(self.variables, self.layout.spans, strict=True)
+        last = [span.stop - 1 for v, span in pairs if isinstance(v, Quantiles) and v.residual]
+        return np.array(last, np.int32)
+
     def variable_at(self, column: int) -> Hashable:
         return self.names[self.layout.variable[self.layout.group[column]]]
 
@@ -109,33 +142,37 @@ class Encoding:
         shape = len(self.variables), *[2] * (kinds == {Interval})
         return shape if kinds in ({Interval}, {Number}) else None
 
-    def match(self, table: Table, owner: str) -> Table:
-        """Return a table with its variables in the fitted order, or say how they differ."""
+    def match(self, X: Any, owner: str) -> Table:
+        """Return X as a table of the fitted variables, in their order, or say how it differs."""
+        table, columns = check_form(X), self.inputs.columns
+        if (
+            self.inputs.pairs
+            and isinstance(table, np.ndarray)
+            and table.shape[1:] == (len(columns),)
+        ):
+            table = pd.DataFrame(table, columns=columns, copy=False)
         is_frame = isinstance(table, pd.DataFrame)
-        if is_frame and self.named and (names := table.columns.tolist()) != self.names:
-            missing = [name for name in self.names if name not in table.columns]
-            unknown = [name for name in names if name not in self.names]
-            if missing or unknown:
-                raise ValueError(
-                    f"X does not have the variables that {owner} was fitted on: "
-                    f"missing {missing}, unexpected {unknown}"
-                )
-            table = table[self.names]
+        if is_frame and self.named:
+            return match_frame(table, self.variables, self.inputs, owner)
+        if is_frame and table.shape[1:] != self._array_shape:
+            table = as_table(table)
         if table.shape[1] != len(self.variables):
             raise ValueError(
                 f"X has {table.shape[1]} features, but {owner} is expecting "
-                f"{len(self.variables)} features as input"
+                f"{len(columns if table.ndim == 2 else self.variables)} features as input"
             )
         if not is_frame and table.shape[1:] != self._array_shape:
             kinds = " and ".join(sorted({variable.kind for variable in self.variables}))
             raise ValueError(f"X has shape {table.shape}, but {owner} was fitted on {kinds} cells")
         return table
 
-    def encode(self, table: Table, first_row: int = 0, check: bool = True) -> tuple[Floats, bool]:
+    def encode(
+        self, table: Table, first_row: int = 0, check: bool = True, *, quiet: bool = False
+    ) -> tuple[Floats, bool]:
         """Return the matrix, which may be a view of `table`, and whether it may have gaps."""
         is_upper = np.zeros(self.width)
         if isinstance(table, pd.DataFrame):
-            values = self._encode_frame(table)
+            values = self._encode_frame(table, warn=check and not quiet)
             rows = table.index
         else:
             values = np.ascontiguousarray(table, np.float64).reshape(len(table), self.width)
@@ -159,17 +196,19 @@ class Encoding:
             bounds, values = values, np.empty_like(values)
             for start in range(0, len(values), 1024):  # small temporaries stay in the cache
                 source, target = bounds[start : start + 1024], values[start : start + 1024]
-                target[:, ::2], target[:, 1::2] = code_interval(
+                target[:, ::2], target[:, 1::2] = encode_interval(
                     source[:, ::2], source[:, 1::2], self.coding
                 )
         return values, gaps
 
-    def _encode_frame(self, frame: pd.DataFrame) -> Floats:
+    def _encode_frame(self, frame: pd.DataFrame, warn: bool) -> Floats:
         columns: list[Floats] = [np.empty(0)] * self.width
-        arrays = frame._iter_column_arrays()  # a Series for each would cost a few rows far more
+        arrays = column_arrays(frame)
         for variable, span, cells in zip(self.variables, self.layout.spans, arrays, strict=True):
             if variable.accepts(cells):
                 columns[span] = map(np.ascontiguousarray, variable.encode(cells, self.coding))
+                if warn and isinstance(variable, Shares):
+                    _warn_of_unseen(variable, columns[span.stop - 1])
             elif pd.isna(cells).all():  # a column of nothing has no type to speak of
                 columns[span] = [np.full(len(frame), np.nan)] * (span.stop - span.start)
             else:
@@ -185,18 +224,16 @@ class Encoding:
             return pd.DataFrame({v.name: v.decode(values[:, s], self.coding) for v, s in pairs})
         if isinstance(self.variables[0], Number):
             return values.copy()
-        return np.stack(interval_bounds(values[:, ::2], values[:, 1::2], self.coding), axis=2)
+        return np.stack(decode_interval(values[:, ::2], values[:, 1::2], self.coding), axis=2)
 
 
-def _learn(name: Hashable, column: Cells, coding: Coding, n_rows: int, histograms: int) -> Variable:
+def _learn(name: Hashable, column: Cells) -> Variable:
     dtype = column.dtype
-    if isinstance(dtype, HistogramDtype):
-        return Quantiles.learn(name, column, coding, n_rows, histograms)
     if isinstance(dtype, ModalDtype | pd.CategoricalDtype):
-        if len(dtype.categories) > MOST_CATEGORIES:
+        if len(dtype.categories) > MAX_CATEGORIES:
             raise ValueError(
                 f"variable {name!r} has {len(dtype.categories):,} categories, and the limit is "
-                f"{MOST_CATEGORIES:,}: drop it, or merge the rare ones"
+                f"{MAX_CATEGORIES:,}: drop it, or merge the rare ones"
             )
         if isinstance(dtype, ModalDtype):
             return Shares(name, dtype.categories)
@@ -210,6 +247,16 @@ def _learn(name: Hashable, column: Cells, coding: Coding, n_rows: int, histogram
         f"variable {name!r} holds {holds}: drop it, or make it a category with "
         f"X.astype({{{name!r}: 'category'}})" + ". Write an interval as [1, 2]" * is_text
     )
+
+
+def _warn_of_unseen(variable: Shares, unseen: Floats) -> None:
+    """Warn if the cells' shares of unknown categories, NaN where missing, are large."""
+    if (unseen > 0).any() and (share := np.nanmean(unseen)) > MAX_UNSEEN:
+        warnings.warn(
+            f"variable {variable.name!r}: {share:.0%} of its values are categories that the fit "
+            f"did not see, and match no prototype. The fit's begin {list(variable.categories[:5])}",
+            stacklevel=2,
+        )
 
 
 def _problem(row: Floats, column: int, is_upper: bool) -> str:

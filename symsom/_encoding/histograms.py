@@ -27,6 +27,8 @@ SAME_LEVEL = 1e-8
 @dataclass(frozen=True)
 class Quantiles(Variable):
     levels: tuple[float, ...]
+    residual: bool = False  # the last column is the residual
+    limits: tuple[float, float] = (-np.inf, np.inf)  # of a prototype's values
     kind = "histogram"
     splits = True
 

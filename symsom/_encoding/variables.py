@@ -3,13 +3,17 @@
 from collections.abc import Hashable
 from dataclasses import dataclass
 from enum import IntEnum
+from functools import cached_property
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from .._types import Cells, Floats
+from .._types import Cells, Floats, Labels
 from ..table import ModalArray, ModalDtype
+from ..table._cells import CellArray
+from ..table._pandas import interval_bounds
+from .labels import LabelIndex
 
 
 class Loss(IntEnum):
@@ -65,6 +69,12 @@ def holds_numbers(column: Cells) -> bool:
     return column.dtype.kind in "fiub"
 
 
+def to_floats(column: Cells) -> Floats:
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind != "O":
+        return np.asarray(column, np.float64)
+    return pd.Series(column, copy=False).to_numpy(np.float64, na_value=np.nan)
+
+
 @dataclass(frozen=True)
 class Number(Variable):
     kind = "number"
@@ -76,19 +86,17 @@ class Number(Variable):
         return holds_numbers(column)
 
     def encode(self, column: Cells, coding: Coding) -> list[Floats]:
-        if column.dtype == np.float64:
-            return [column]
-        return [pd.Series(column, copy=False).to_numpy(np.float64, na_value=np.nan)]
+        return [to_floats(column)]
 
     def decode(self, columns: Floats, coding: Coding) -> Floats:
         return columns[:, 0]
 
 
-def code_interval(lower: Floats, upper: Floats, coding: Coding) -> list[Floats]:
+def encode_interval(lower: Floats, upper: Floats, coding: Coding) -> list[Floats]:
     return [(lower + upper) / 2, (upper - lower) / 2] if coding.centred else [lower, upper]
 
 
-def interval_bounds(first: Floats, second: Floats, coding: Coding) -> list[Floats]:
+def decode_interval(first: Floats, second: Floats, coding: Coding) -> list[Floats]:
     lower, upper = (first - second, first + second) if coding.centred else (first, second)
     return [lower, np.maximum(lower, upper)]  # rounding may cross bounds that should be equal
 
@@ -102,13 +110,13 @@ class Interval(Variable):
         return np.array(coding.factors) if coding.centred else np.ones(2)
 
     def accepts(self, column: Cells) -> bool:
-        return isinstance(column.dtype, pd.IntervalDtype) and column.dtype.subtype.kind == "f"
+        return isinstance(column.dtype, pd.IntervalDtype) and column.dtype.subtype.kind in "fiu"
 
     def encode(self, column: Cells, coding: Coding) -> list[Floats]:
-        return code_interval(column._left, column._right, coding)
+        return encode_interval(*interval_bounds(column), coding)
 
     def decode(self, columns: Floats, coding: Coding) -> Any:
-        bounds = interval_bounds(columns[:, 0], columns[:, 1], coding)
+        bounds = decode_interval(columns[:, 0], columns[:, 1], coding)
         return pd.arrays.IntervalArray.from_arrays(*bounds, closed="both")
 
 
@@ -129,22 +137,20 @@ class Shares(Variable):
     def accepts(self, column: Cells) -> bool:
         return isinstance(column.dtype, ModalDtype)
 
-    def positions(self, categories: Any) -> Any:
-        """Return the column of each category; -1, the last, for an unknown one."""
-        return pd.Index(self.categories, dtype=object, tupleize_cols=False).get_indexer(
-            pd.Index(categories, dtype=object, tupleize_cols=False)
-        )
+    @cached_property
+    def index(self) -> LabelIndex:
+        """Finds the column of a category; -1, the last, for an unknown one."""
+        return LabelIndex(self.categories)
 
     def encode(self, column: Cells, coding: Coding) -> list[Floats]:
         columns = np.zeros((len(self.categories) + 1, len(column)))
-        for place, shares in zip(self.positions(column.categories), column.shares.T, strict=True):
+        for place, shares in zip(self.index.find(column.categories), column.shares.T, strict=True):
             columns[place] += shares
         columns[:, column.isna()] = np.nan
         return list(columns)
 
     def decode(self, columns: Floats, coding: Coding) -> Any:
-        shares = np.maximum(columns[:, :-1], 0)
-        return ModalArray.from_shares(shares / shares.sum(axis=1, keepdims=True), self.categories)
+        return ModalArray.from_shares(np.maximum(columns[:, :-1], 0), self.categories)
 
 
 @dataclass(frozen=True)
@@ -161,20 +167,22 @@ class Category(Shares):
         return False
 
     def accepts(self, column: Cells) -> bool:
-        # New rows read from a file hold their categories as text or numbers.
-        dtype = column.dtype
-        return isinstance(dtype, pd.CategoricalDtype | pd.StringDtype | np.dtype) or (
-            holds_numbers(column)
-        )
+        # New rows from a file hold their categories as text, numbers, dates or intervals.
+        return not isinstance(column, CellArray)
+
+    def codes(self, column: Cells) -> Labels:
+        """Return each cell's column, which is the last for an unknown category; -1 if missing."""
+        found, labels = pd.factorize(column)
+        places = np.array(self.index.find(labels.tolist()), np.int32) % (len(self.categories) + 1)
+        return np.append(places, np.int32(-1))[found]
 
     def encode(self, column: Cells, coding: Coding) -> list[Floats]:
-        cells = pd.Categorical(column)
-        present = np.flatnonzero(cells.codes >= 0)
-        columns = np.zeros((len(self.categories) + 1, len(cells)))
-        columns[self.positions(cells.categories)[cells.codes[present]], present] = 1
-        columns[:, cells.codes < 0] = np.nan
+        codes = self.codes(column)
+        columns = np.zeros((len(self.categories) + 1, len(codes)))
+        columns[codes, np.arange(len(codes))] = 1
+        columns[:, codes < 0] = np.nan
         return list(columns)
 
     def decode(self, columns: Floats, coding: Coding) -> Any:
-        codes = columns[:, :-1].argmax(axis=1)
+        codes = np.where(columns[:, :-1].max(axis=1) > 0, columns[:, :-1].argmax(axis=1), -1)
         return pd.Categorical.from_codes(codes, list(self.categories), self.ordered)
