@@ -27,7 +27,7 @@ class Records:
     def fold(
         self, statistics: dict[Hashable, Statistic], merge: Merge | None
     ) -> dict[Hashable, NDArray[Any]]:
-        """Compute a statistic of each named column.
+        """Compute a statistic of each named column; a name that is no column's stands for the rows.
 
         `merge` joins the results of two blocks. None means that a group must be seen whole, and
         that the statistic is NaN for the groups absent from a block.
@@ -75,7 +75,10 @@ def _categories(distinct: Any) -> pd.Index:
 
 
 def _apply(statistics: dict[Hashable, Statistic], block: pd.DataFrame, codes: Codes) -> dict:
-    return {name: statistic(block[name], codes) for name, statistic in statistics.items()}
+    return {
+        name: statistic(block[name] if name in block else pd.Series(codes), codes)
+        for name, statistic in statistics.items()
+    }
 
 
 def _survey(by: list[Hashable], nominal: Sequence[Hashable], block: pd.DataFrame) -> dict:

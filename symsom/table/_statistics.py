@@ -4,10 +4,20 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from ._bins import Offsets, offsets_of
 from ._cells import Floats, cell_error
 from ._records import Codes
 
 Counts = NDArray[np.intp]
+
+
+def count_values(n_groups: int, column: pd.Series, codes: Codes) -> Counts:
+    return np.bincount(codes[column.notna().to_numpy()], minlength=n_groups)
+
+
+def sums_and_counts(n_groups: int, column: pd.Series, codes: Codes) -> Floats:
+    values, codes = _present(column, codes)
+    return np.array([np.bincount(codes, each, n_groups) for each in (values, None)], np.float64)
 
 
 def extremes(n_groups: int, column: pd.Series, codes: Codes) -> Floats:
@@ -25,11 +35,45 @@ def merge_extremes(first: Floats, second: Floats) -> Floats:
 
 def quantiles(n_groups: int, levels: Floats, column: pd.Series, codes: Codes) -> Floats:
     """Return each group's quantiles, interpolated linearly between its sorted values."""
-    groups = pd.Categorical.from_codes(codes, pd.RangeIndex(n_groups), validate=False)
-    distinct, repeats = np.unique(levels, return_inverse=True)
-    found = pd.Series(_numbers(column)).groupby(groups, observed=False).quantile(distinct)
-    # Rounding must not let a quantile fall below the one before.
-    return np.maximum.accumulate(found.to_numpy().reshape(n_groups, -1)[:, repeats], axis=1)
+    values, offsets = _sorted(n_groups, column, codes)
+    places = levels * (np.diff(offsets)[:, None] - 1)
+    below, above = (_at(values, offsets, side(places)) for side in (np.floor, np.ceil))
+    return np.minimum(below + places % 1 * (above - below), above)
+
+
+def quantiles_and_means(n_groups: int, levels: Floats, column: pd.Series, codes: Codes) -> Floats:
+    """Return each group's quantiles at levels from 0 to 1, and between two the mean of that part.
+
+    Each value has an equal share. A level that falls between two values takes their midpoint.
+    """
+    values, offsets = _sorted(n_groups, column, codes)
+    places = (levels * np.diff(offsets)[:, None]).round(9)
+    whole, after = places.astype(np.intp), _at(values, offsets, places)
+    bounds = (_at(values, offsets, np.ceil(places) - 1) + after) / 2
+    sums = np.add.reduceat(values, (offsets[:-1, None] + whole).ravel()).reshape(whole.shape)
+    # A value that a level cuts counts on both sides, in proportion.
+    sums = np.where(np.diff(whole) > 0, sums[:, :-1], 0) + np.diff((places - whole) * after)
+    lower, upper = bounds[:, :-1], bounds[:, 1:]
+    means, rounding = sums / np.diff(places), 1e-9 * (upper - lower)
+    means = np.select([means < lower + rounding, means > upper - rounding], [lower, upper], means)
+    return np.insert(bounds, np.arange(1, len(levels)), means, axis=1)
+
+
+def _sorted(n_groups: int, column: pd.Series, codes: Codes) -> tuple[Floats, Offsets]:
+    """Return the values by group and then by size, with a last NaN; and where each group starts."""
+    values, codes = _present(column, codes)
+    order, bits = np.argsort(values), len(values).bit_length()
+    # Sorting plain integers is several times as quick as lexsort.
+    ranks = np.sort(codes[order] << bits | np.arange(len(values))) & (1 << bits) - 1
+    offsets = offsets_of(np.bincount(codes, minlength=n_groups))
+    return np.append(values[order[ranks]], np.nan), offsets
+
+
+def _at(values: Floats, offsets: Offsets, places: Floats) -> Floats:
+    """Return each group's sorted values at its row of places, or NaN if it has none."""
+    starts, stops = offsets[:-1, None], offsets[1:, None]
+    inside = np.clip(starts + places.astype(np.intp), starts, stops - 1)
+    return values[np.where(stops > starts, inside, -1)]
 
 
 def even_edges(bounds: Floats, n_bins: int) -> Floats:
@@ -57,7 +101,8 @@ def count_given_bins(n_groups: int, edges: Floats, column: pd.Series, codes: Cod
     """Count each group's values between edges that all groups share."""
     values = _numbers(column)
     outside = (values < edges[0]) | (values > edges[-1])
-    _refuse(outside, column, f"lies outside the bins, which run from {edges[0]} to {edges[-1]}")
+    problem = f"lies outside the bins, which run from {edges[0]} to {edges[-1]}"
+    _refuse(outside, column, f"{problem}: an outer edge of -inf or inf takes any value")
     cells = codes * (len(edges) - 1) + np.searchsorted(edges[1:-1], values, side="right")
     return _tally(cells[~np.isnan(values)], n_groups, len(edges) - 1)
 
@@ -65,10 +110,25 @@ def count_given_bins(n_groups: int, edges: Floats, column: pd.Series, codes: Cod
 def count_categories(
     n_groups: int, categories: pd.Index, column: pd.Series, codes: Codes
 ) -> Counts:
+    return _tally(_cells(categories, column, codes), n_groups, len(categories))
+
+
+def modes(n_groups: int, categories: pd.Index, column: pd.Series, codes: Codes) -> Floats:
+    """Return the position of each group's commonest category. A tie goes to the first."""
+    cells, counts = np.unique(_cells(categories, column, codes), return_counts=True)
+    groups, places = np.divmod(cells, max(1, len(categories)))
+    most, found = np.zeros(n_groups, np.intp), np.full(n_groups, np.nan)
+    np.maximum.at(most, groups, counts)
+    winning = counts == most[groups]
+    np.fmin.at(found, groups[winning], places[winning].astype(np.float64))
+    return found
+
+
+def _cells(categories: pd.Index, column: pd.Series, codes: Codes) -> Codes:
+    """Return each value's place in a table of groups x categories."""
     found, labels = pd.factorize(column)
     present = found >= 0
-    cells = codes[present] * len(categories) + categories.get_indexer(labels)[found[present]]
-    return _tally(cells, n_groups, len(categories))
+    return codes[present] * len(categories) + categories.get_indexer(labels)[found[present]]
 
 
 def _tally(cells: Codes, n_groups: int, width: int) -> Counts:
@@ -76,7 +136,13 @@ def _tally(cells: Codes, n_groups: int, width: int) -> Counts:
 
 
 def _numbers(column: pd.Series) -> Floats:
-    values = column.to_numpy(dtype=np.float64, na_value=np.nan)
+    content = pd.api.types.infer_dtype(column)
+    if content == "time":
+        found, times = pd.factorize(column)
+        hours = [t.hour + t.minute / 60 + (t.second + t.microsecond / 1e6) / 3600 for t in times]
+        return np.append(hours, np.nan)[found]
+    amounts = pd.to_timedelta(column) / pd.Timedelta(1, "s") if "timedelta" in content else column
+    values = amounts.to_numpy(dtype=np.float64, na_value=np.nan)
     _refuse(np.isinf(values), column, "is not finite")
     return values
 

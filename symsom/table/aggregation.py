@@ -7,138 +7,234 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from pandas.api.types import infer_dtype, is_hashable, is_integer
+from pandas.api.types import is_integer
 
+from .._checks import check_whole
 from . import _statistics
-from ._bins import offsets_of
-from ._cells import CellArray, Floats
+from ._bins import offsets_of, spread
+from ._cells import Floats
+from ._keys import Keyed, with_keys
+from ._recipe import KINDS, check_bins, check_kinds, check_quantiles
 from ._records import DaskRecords, Records, Statistic
+from .frames import to_pandas
 from .histogram import HistogramArray
 from .modal import ModalArray
 
-DEFAULT_BINS = 10
-MAX_BINS = 10_000
 MAX_SHARES = 50_000_000  # in one column: groups x bins, or groups x categories
+FITTED_LEVELS = np.array([0, 0.01, 0.1, 0.25, 0.5, 0.75, 0.9, 0.99, 1])  # of the default bins
 
-_NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal"}
-_LABELS = {"string", "boolean", "categorical", "mixed", "mixed-integer", "bytes", "empty"}
+Columns = dict[Hashable, Any]
 
 
 def aggregate(
     frame: Any,
-    by: Hashable | list[Hashable],
+    by: Any,
     kind: str | Mapping[Any, str] = "interval",
     *,
-    quantiles: tuple[float, float] = (0.0, 1.0),
-    bins: int | ArrayLike | Mapping[Any, int | ArrayLike] = DEFAULT_BINS,
-    binning: str = "width",
+    quantiles: tuple[float, float] | Mapping[Any, tuple[float, float]] = (0.0, 1.0),
+    bins: int | ArrayLike | Mapping[Any, int | ArrayLike] | None = None,
+    binning: str | None = None,
+    min_count: int = 1,
 ) -> pd.DataFrame:
     """Summarise each group of records as one row of intervals, histograms or modal values.
 
-    Missing values are skipped. A group with no value in a column gets a missing cell.
+    Missing values are skipped. Durations are taken in seconds, and times of day in hours.
 
     Parameters
     ----------
-    frame : pandas or Dask DataFrame
-        The records.
-    by : label or list of labels
-        The columns or index levels that define the groups. A missing key forms a group too.
-    kind : {"interval", "histogram"} or mapping, default="interval"
+    frame : DataFrame
+        The records, of pandas, Dask, polars or Arrow.
+    by : label, Series, pandas.Grouper, or a list of these
+        The columns, index levels, values or periods that define the groups. A missing key forms a
+        group too.
+    kind : str or mapping, default="interval"
         What numeric columns become; text, categorical and boolean ones become modal values.
-        A mapping picks the columns to keep, each with "interval", "histogram" or "modal".
-    quantiles : (float, float), default=(0.0, 1.0)
-        The levels of an interval's bounds: by default the minimum and the maximum.
-    bins : int, array-like or mapping, default=10
+        A mapping picks the columns to keep, each with its kind: "interval", "histogram", "mean",
+        "modal", "category" (the commonest value) or "count". A count is of a column's values or,
+        under a new name, of the records.
+    quantiles : (float, float) or mapping, default=(0.0, 1.0)
+        The levels of an interval's bounds, for all columns or by column. By default they are the
+        minimum and the maximum.
+    bins : int, array-like or mapping, optional
         The number of bins in each histogram, or rising edges that all groups share, or either
-        of these for each column. At most 10,000 bins.
-    binning : {"width", "quantile"}, default="width"
-        Whether a number of bins cuts each group's range into equal widths or equal shares.
+        of these by column. An outer edge of -inf or inf stands for each group's own extreme. By
+        default, up to 16 bins keep each group's mean, median, quartiles and extremes.
+    binning : {"width", "quantile"}, optional
+        Whether a number of bins cuts each group's range into equal widths, the default, or equal
+        shares. Without `bins`, it makes 10 of them.
+    min_count : int, default=1
+        A group of fewer records is left out, and a cell made of fewer values is missing.
 
     Returns
     -------
     pandas.DataFrame
         A row per group, indexed and sorted by `by`.
-    """
-    if not isinstance(frame, pd.DataFrame) and not hasattr(frame, "map_partitions"):
-        raise TypeError(f"frame must be a pandas or Dask DataFrame, not {type(frame).__name__}")
-    if binning not in ("width", "quantile"):
-        raise ValueError(f'binning must be "width" or "quantile", not {binning!r}')
-    sample = frame if isinstance(frame, pd.DataFrame) else frame._meta
-    keys = _check_keys(sample, by)
-    kinds = _check_kinds(sample, keys, kind)
-    intervals, histograms, modals = (
-        [name for name in kinds if kinds[name] == each]
-        for each in ("interval", "histogram", "modal")
-    )
-    levels = _check_quantiles(quantiles)
-    column_bins = _check_bins(bins, histograms)
 
-    records = (Records if isinstance(frame, pd.DataFrame) else DaskRecords)(frame, keys, modals)
+    See Also
+    --------
+    Aggregator : The same as a transformer, which can be saved with a model.
+
+    Examples
+    --------
+    >>> import pandas as pd, symsom
+    >>> sales = pd.DataFrame({"shop": ["a", "a", "b"], "price": [2.0, 9.0, 5.0]})
+    >>> symsom.aggregate(sales, "shop", {"price": "interval", "sales": "count"}).reset_index()
+      shop       price  sales
+    0    a  [2.0, 9.0]      2
+    1    b  [5.0, 5.0]      1
+    """
+    check_whole("min_count", min_count)
+    keyed, kinds = prepare(frame, by, kind)
+    names = {each: [name for name in kinds if kinds[name] == each] for each in KINDS}
+    levels = check_quantiles(quantiles, names["interval"])
+    column_bins = check_bins(bins, binning, names["histogram"])
+
+    source = Records if isinstance(keyed.frame, pd.DataFrame) else DaskRecords
+    records = source(keyed.frame, keyed.columns, names["modal"] + names["category"])
     if records.groups.empty:
         raise ValueError("frame has no rows")
+    counted = [*kinds, None] if min_count > 1 else names["count"]
+    counts = _fold(records, counted, _statistics.count_values, np.add)
     columns = {
-        **_modals(records),
+        **counts,
+        **_modals(records, names["modal"]),
+        **_modes(records, names["category"]),
+        **_means(records, names["mean"]),
         **_histograms(records, column_bins, binning),
-        **_intervals(records, intervals, levels),
+        **_intervals(records, levels),
     }
-    return pd.DataFrame({name: columns[name] for name in kinds}, records.groups, copy=False)
+    index = records.groups.set_names(keyed.names)
+    table = pd.DataFrame({name: columns[name] for name in kinds}, index, copy=False)
+    if min_count == 1:
+        return table
+    if counts[None].max() < min_count:
+        raise ValueError(
+            f"min_count is {min_count}, but no group has over {counts[None].max()} rows"
+        )
+    for name in kinds.keys() - names["count"]:
+        table[name] = table[name].mask(counts[name] < min_count)
+    return table[counts[None] >= min_count]
 
 
-def _quantiles(records: Records, levels: dict[Hashable, Floats]) -> dict[Hashable, Floats]:
+def prepare(frame: Any, by: Any, kind: Any) -> tuple[Keyed, dict[Hashable, str]]:
+    """Return the records with their keys, and the kind of each column of the result."""
+    if not hasattr(frame, "map_partitions"):
+        frame = to_pandas(frame)
+        if not isinstance(frame, pd.DataFrame):
+            raise TypeError(f"frame must be a DataFrame, not {type(frame).__name__}")
+    sample = frame if isinstance(frame, pd.DataFrame) else frame._meta
+    if sample.columns.has_duplicates:
+        raise ValueError(
+            f"two columns are named {sample.columns[sample.columns.duplicated()][0]!r}"
+        )
+    keyed = with_keys(frame, by)
+    return keyed, check_kinds(sample, keyed.names, kind)
+
+
+def _fold(records: Records, names: list[Hashable], statistic: Any, merge: Any) -> Columns:
+    return records.fold(dict.fromkeys(names, partial(statistic, len(records.groups))), merge)
+
+
+def _quantiles(records: Records, levels: dict[Hashable, Floats]) -> Columns:
     of_groups = partial(_statistics.quantiles, len(records.groups))
     return records.fold({name: partial(of_groups, levels[name]) for name in levels}, None)
 
 
-def _extremes(records: Records, names: list[Hashable]) -> dict[Hashable, Floats]:
-    statistic: Statistic = partial(_statistics.extremes, len(records.groups))
-    return records.fold(dict.fromkeys(names, statistic), _statistics.merge_extremes)
+def _extremes(records: Records, names: list[Hashable]) -> Columns:
+    return _fold(records, names, _statistics.extremes, _statistics.merge_extremes)
 
 
-def _intervals(records: Records, names: list[Hashable], levels: Floats) -> dict[Hashable, Any]:
-    if levels.tolist() == [0, 1]:
-        bounds = _extremes(records, names)
-    else:
-        bounds = _quantiles(records, dict.fromkeys(names, levels))
+def _intervals(records: Records, levels: dict[Hashable, Floats]) -> Columns:
+    bounds = _extremes(records, [name for name in levels if levels[name].tolist() == [0, 1]])
+    bounds |= _quantiles(records, {name: levels[name] for name in levels if name not in bounds})
     return {
-        name: pd.arrays.IntervalArray.from_arrays(*bounds[name].T, closed="both") for name in names
+        name: pd.arrays.IntervalArray.from_arrays(*bounds[name].T, closed="both") for name in bounds
     }
 
 
-def _histograms(records: Records, bins: dict[Hashable, Any], binning: str) -> dict[Hashable, Any]:
-    n_groups = len(records.groups)
+def _means(records: Records, names: list[Hashable]) -> Columns:
+    totals = _fold(records, names, _statistics.sums_and_counts, np.add)
+    with np.errstate(invalid="ignore"):  # no value makes NaN
+        return {name: sums / counts for name, (sums, counts) in totals.items()}
+
+
+def _histograms(records: Records, bins: dict[Hashable, Any], binning: str | None) -> Columns:
+    fitted = [name for name in bins if bins[name] is None]
     counted = {name: bins[name] for name in bins if is_integer(bins[name])}
-    edges = {name: bins[name] for name in bins if name not in counted}
-    for name in bins:
-        _check_size(name, n_groups, counted.get(name) or len(edges[name]) - 1, "bins")
-
-    counters: dict[Hashable, Statistic] = {
-        name: partial(_statistics.count_given_bins, n_groups, edges[name]) for name in edges
+    given = {name: bins[name] for name in bins if np.ndim(bins[name])}
+    for name, n_bins in (counted | {name: len(given[name]) - 1 for name in given}).items():
+        _check_size(name, len(records.groups), n_bins, "bins")
+    binned = {
+        **_fitted_bins(records, fitted),
+        **(_equal_shares if binning == "quantile" else _equal_widths)(records, counted),
+        **_given_bins(records, given),
     }
-    if binning == "quantile":
-        edges |= _quantiles(records, {name: np.arange(n + 1) / n for name, n in counted.items()})
-    else:
-        for name, bounds in _extremes(records, list(counted)).items():
-            edges[name] = _statistics.even_edges(bounds, counted[name])
-            counters[name] = partial(_statistics.count_even_bins, edges[name])
-    counts = records.fold(counters, np.add)
-
-    columns = {}
-    for name in bins:
-        cuts = np.broadcast_to(edges[name], (n_groups, edges[name].shape[-1]))
-        lower, upper, shares = np.broadcast_arrays(cuts[:, :-1], cuts[:, 1:], counts.get(name, 1))
-        kept = (lower < upper) | ((lower == upper) & (shares > 0))
-        columns[name] = HistogramArray.from_bins(
-            offsets_of(kept.sum(axis=1)),
-            *(table[kept] for table in (lower, upper, shares)),
-            rows=records.groups,
-            variable=name,
-        )
-    return columns
+    return {name: _column(cuts, w, records.groups, name) for name, (cuts, w) in binned.items()}
 
 
-def _modals(records: Records) -> dict[Hashable, Any]:
+# Each way of binning gives, by column, the groups' edges and their bins' weights.
+
+
+def _fitted_bins(records: Records, names: list[Hashable]) -> Columns:
+    """Cut at some quantiles, and cut each part in two at its mean, with shares that keep it."""
+    statistic = partial(_statistics.quantiles_and_means, len(records.groups), FITTED_LEVELS)
+    binned = {}
+    for name, edges in records.fold(dict.fromkeys(names, statistic), None).items():
+        widths, above = np.diff(edges[:, ::2]), edges[:, 2::2] - edges[:, 1::2]
+        first = np.divide(above, widths, out=np.ones_like(widths), where=widths > 0)
+        shares = np.stack([first, 1 - first], axis=2) * np.diff(FITTED_LEVELS)[:, None]
+        # An empty bin would only stand for a gap.
+        binned[name] = edges, np.where(shares > 0, shares, np.nan).reshape(len(edges), -1)
+    return binned
+
+
+def _equal_shares(records: Records, bins: dict[Hashable, int]) -> Columns:
+    edges = _quantiles(records, {name: np.arange(n + 1) / n for name, n in bins.items()})
+    return {name: (edges[name], 1) for name in bins}
+
+
+def _equal_widths(records: Records, bins: dict[Hashable, int]) -> Columns:
+    bounds = _extremes(records, list(bins))
+    edges = {name: _statistics.even_edges(bounds[name], bins[name]) for name in bins}
+    counts = records.fold({n: partial(_statistics.count_even_bins, edges[n]) for n in bins}, np.add)
+    return {name: (edges[name], counts[name]) for name in bins}
+
+
+def _given_bins(records: Records, edges: dict[Hashable, Floats]) -> Columns:
+    count = partial(_statistics.count_given_bins, len(records.groups))
+    counts = records.fold({name: partial(count, edges[name]) for name in edges}, np.add)
+    cuts = {name: np.tile(edges[name], (len(records.groups), 1)) for name in edges}
+    unbounded = [name for name in edges if np.isinf(edges[name]).any()]
+    for name, bounds in _extremes(records, unbounded).items():
+        if edges[name][0] == -np.inf:
+            cuts[name][:, 0] = np.minimum(bounds[:, 0], edges[name][1])
+        if edges[name][-1] == np.inf:
+            cuts[name][:, -1] = np.maximum(bounds[:, 1], edges[name][-2])
+    return {name: (cuts[name], counts[name]) for name in edges}
+
+
+def _column(edges: Floats, weights: Any, rows: pd.Index, name: Hashable) -> HistogramArray:
+    """Make histograms, without the bins whose weight is NaN, and with one bin for each point."""
+    lower, upper, weights = np.broadcast_arrays(edges[:, :-1], edges[:, 1:], weights)
+    kept = ((lower < upper) & (weights >= 0)) | ((lower == upper) & (weights > 0))
+    cells = spread(offsets_of(kept.sum(axis=1)), np.arange(len(rows)))
+    lower, upper, weights = lower[kept], upper[kept], weights[kept]
+    repeats = (lower[:-1] == upper[1:]) & (cells[:-1] == cells[1:])
+    firsts = np.flatnonzero(np.append(True, ~repeats)[: len(cells)])
+    return HistogramArray.from_bins(
+        np.searchsorted(cells[firsts], np.arange(len(rows) + 1)),
+        lower[firsts],
+        upper[firsts],
+        np.add.reduceat(weights, firsts),
+        rows=rows,
+        variable=name,
+    )
+
+
+def _modals(records: Records, names: list[Hashable]) -> Columns:
     counters: dict[Hashable, Statistic] = {}
-    for name, categories in records.categories.items():
+    for name in names:
+        categories = records.categories[name]
         _check_size(name, len(records.groups), len(categories), "categories")
         counters[name] = partial(_statistics.count_categories, len(records.groups), categories)
     return {
@@ -147,81 +243,15 @@ def _modals(records: Records) -> dict[Hashable, Any]:
     }
 
 
-def _check_keys(frame: pd.DataFrame, by: Any) -> list[Hashable]:
-    if frame.columns.has_duplicates:
-        raise ValueError(f"two columns are named {frame.columns[frame.columns.duplicated()][0]!r}")
-    keys = by if isinstance(by, list) else [by]
-    if not keys or not all(is_hashable(key) and key is not None for key in keys):
-        raise ValueError("by must be the name of a column or index level, or a list of names")
-    for key in keys:
-        if key not in frame.columns and key not in frame.index.names:
-            raise ValueError(f"by names {key!r}, which is neither a column nor an index level")
-    return list(dict.fromkeys(keys))
-
-
-def _check_kinds(frame: pd.DataFrame, keys: list[Hashable], kind: Any) -> dict[Hashable, str]:
-    """Return the kind that each column of the result takes."""
-    chosen = isinstance(kind, Mapping)
-    if not chosen and kind not in ("interval", "histogram"):
-        raise ValueError(f'kind must be "interval", "histogram" or a mapping, not {kind!r}')
-    kinds = dict(kind) if chosen else {name: kind for name in frame if name not in keys}
-    if not kinds:
-        raise ValueError("there is no column to aggregate")
-    for name in kinds:
-        if name not in frame.columns:
-            raise ValueError(f"kind names {name!r}, which is not a column")
-        if kinds[name] not in ("interval", "histogram", "modal"):
-            raise ValueError(
-                f'the kind of {name!r} must be "interval", "histogram" or "modal", '
-                f"not {kinds[name]!r}"
-            )
-        column = frame[name].array
-        content = "symbolic" if isinstance(column, CellArray) else infer_dtype(frame[name])
-        if not chosen and content in _LABELS:
-            kinds[name] = "modal"
-        if content == "symbolic" or (kinds[name] != "modal" and content not in _NUMBERS):
-            raise ValueError(
-                f"variable {name!r} holds {content} values, which make no {kinds[name]}: "
-                "convert it to numbers or categories, or leave it out"
-            )
-    return kinds
-
-
-def _rising(values: Any) -> Floats:
-    """Return `values` as finite numbers that never fall, or else no numbers at all."""
-    try:
-        numbers = np.asarray(values, dtype=np.float64)
-    except (TypeError, ValueError, OverflowError):
-        return np.empty(0)
-    valid = numbers.ndim == 1 and np.isfinite(numbers).all() and (np.diff(numbers) >= 0).all()
-    return numbers if valid else np.empty(0)
-
-
-def _check_quantiles(quantiles: Any) -> Floats:
-    levels = _rising(quantiles)
-    if len(levels) != 2 or levels[0] < 0 or levels[1] > 1:
-        raise ValueError(f"quantiles must be two rising levels from 0 to 1, not {quantiles!r}")
-    return levels
-
-
-def _check_bins(bins: Any, histograms: list[Hashable]) -> dict[Hashable, Any]:
-    """Return each histogram column's number of bins, or its edges."""
-    given = dict(bins) if isinstance(bins, Mapping) else dict.fromkeys(histograms, bins)
-    for name in given:
-        if name not in histograms:
-            raise ValueError(f"bins names {name!r}, which does not become a histogram")
-    checked = {}
-    for name in histograms:
-        value = given.get(name, DEFAULT_BINS)
-        n_bins = value if is_integer(value) else len(value) - 1 if hasattr(value, "__len__") else 0
-        if 1 <= n_bins <= MAX_BINS:
-            checked[name] = int(value) if is_integer(value) else _rising(value)
-        if not np.size(checked.get(name, ())):
-            raise ValueError(
-                f"bins for {name!r} must be a whole number from 1 to {MAX_BINS:,}, "
-                "or the finite, rising edges of that many bins"
-            )
-    return checked
+def _modes(records: Records, names: list[Hashable]) -> Columns:
+    modes = partial(_statistics.modes, len(records.groups))
+    found = records.fold({name: partial(modes, records.categories[name]) for name in names}, None)
+    return {
+        name: pd.Categorical.from_codes(
+            np.nan_to_num(codes, nan=-1).astype(int), records.categories[name]
+        )
+        for name, codes in found.items()
+    }
 
 
 def _check_size(name: Hashable, n_groups: int, width: int, parts: str) -> None:
