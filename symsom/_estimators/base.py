@@ -63,7 +63,8 @@ class Estimator(
         Returns
         -------
         array of shape (rows, units)
-            A row with nothing in it has NaN.
+            Without the epsilon of `reg`, so a prototype is at 0 from itself. A row with nothing in
+            it has NaN.
         """
         return self._from_costs(X, np.asarray)
 

@@ -23,10 +23,11 @@ from .._training.partition import Partition
 from .._training.rows import BlockRows, Rows
 from .._training.scaling import Scaling
 from .._training.weighting import WEIGHTINGS
-from .._types import Floats, PerRow, SampleWeight, Seed, Table
+from .._types import FeatureWeights, Floats, PerRow, SampleWeight, Seed, Table
 from ..distances import Distance, resolve
+from .automatic import examine
 from .fitted import FittedModel
-from .initialisation import generator, given_start, resume
+from .initialisation import fixed_weights, generator, given_start, resume
 from .plan import Plan, Problem
 from .sources import coding_for, learn_rows, open_rows
 
@@ -38,6 +39,7 @@ BATCH_WORK = 2**26  # rows x units x columns of the restarts that train together
 class BatchEstimator(BaseEstimator):
     distance: str | Distance
     weighting: str | None
+    feature_weights: FeatureWeights
     scope: str
     weight_by: str
     beta: ArrayLike
@@ -87,6 +89,10 @@ class BatchEstimator(BaseEstimator):
                 self._solve(self._pose(rows, encoding, distance))
         return self
 
+    def _n_clusters(self) -> int | None:
+        """Return the number of clusters that are sought, which a map leaves open."""
+        return None
+
     def _plan(self, problem: Problem) -> Plan:
         raise NotImplementedError
 
@@ -94,7 +100,7 @@ class BatchEstimator(BaseEstimator):
         """Set the estimator's own fitted attributes."""
 
     def _check_parameters(self) -> Distance:
-        check_choice("weighting", self.weighting, *WEIGHTINGS)
+        check_choice("weighting", self.weighting, "auto", *WEIGHTINGS)
         check_choice("scope", self.scope, "global", "local")
         check_choice("weight_by", self.weight_by, "variable", "component")
         for name in "scale", "warm_start":
@@ -113,16 +119,21 @@ class BatchEstimator(BaseEstimator):
             raise ValueError(f"n_jobs must be None or a whole number but 0; got {self.n_jobs!r}")
         return resolve(self.distance)
 
-    def _pose(self, rows: Rows, encoding: Encoding, distance: Distance) -> Problem:
+    def _pose(
+        self, rows: Rows, encoding: Encoding, distance: Distance, complete: bool = True
+    ) -> Problem:
         """Measure the rows, and choose the criterion."""
-        kind = WEIGHTINGS[self.weighting]
+        automatic = is_auto(self.weighting)
+        kind = WEIGHTINGS["product" if automatic else self.weighting]
         learns = kind.learns or distance.always_learns
-        scaling = Scaling(bool(self.scale), max(float(self.reg), distance.min_reg) * learns)
+        reg = max(float(self.reg), distance.min_reg) * learns
+        scaling = Scaling(bool(self.scale), reg, fixed_weights(self.feature_weights, encoding))
         beta = np.array(self.beta, float)
         beta = beta.reshape(-1, 1) if beta.ndim else beta.item()
         stats = measure_columns(rows, encoding, distance, scaling)
         weighting = kind(self.scope == "local" and learns, beta)
-        return Problem(rows, distance.objective(stats, weighting, distance))
+        problem = Problem(rows, distance.objective(stats, weighting, distance), complete=complete)
+        return examine(problem, automatic, self._n_clusters())
 
     def _solve(self, problem: Problem) -> None:
         rows, objective, plan = problem.rows, problem.objective, self._plan(problem)
@@ -135,7 +146,16 @@ class BatchEstimator(BaseEstimator):
             rows.reset(1)
             Partition.assign(rows, last.costs, plan.last)
         stream = Stream.after(objective, model, last)
-        fitted = FittedModel(objective, model, plan.last, moments, stream, plan.grid)
+        fitted = FittedModel(
+            objective,
+            model,
+            plan.last,
+            moments,
+            stream,
+            plan.grid,
+            problem.evidence,
+            problem.far_rows,
+        )
         labels = rows.labels() if isinstance(rows, BlockRows) else fitted.labels(rows)
         # Only now, so that a fit that fails or is interrupted leaves the last one whole.
         self._adopt(fitted, labels, outcome.history)
@@ -157,7 +177,7 @@ class BatchEstimator(BaseEstimator):
     def _train(self, problem: Problem, plan: Plan, restarts: int) -> Outcome:
         """Train the restarts, in batches, and keep the one with the least J."""
         rows, objective, rng = problem.rows, problem.objective, generator(self.random_state)
-        work = max(rows.count, 64) * max(plan.units, 8) * max(len(objective.stats.group), 8)
+        work = max(rows.count, 64) * max(plan.units, 8) * max(objective.stats.weighted_width, 8)
         batch, owner = min(max(1, BATCH_WORK // work), restarts), type(self).__name__
 
         def start(first: int) -> Model:
@@ -182,6 +202,7 @@ class BatchEstimator(BaseEstimator):
         self.criterion_ = float(history[-1])
         self.n_iter_ = len(history)
         self.n_samples_seen_ = fitted.n_seen
+        self.far_rows_ = fitted.far_rows.copy()
         self.weights_ = fitted.weights()
         self.weight_names_ = np.array(fitted.encoding.group_names, object)
         self.feature_importances_ = fitted.importances()

@@ -12,6 +12,8 @@ from sklearn.exceptions import ConvergenceWarning
 
 from .._checks import check_choice, check_number, check_whole
 from .._encoding import Loss
+from .._encoding.variables import Shares
+from .._kernels import using_threads
 from .._training.costs import Model
 from .._training.loop import Outcome, within_tolerance
 from .._training.membership import Fuzzy, Hard, Membership
@@ -19,10 +21,11 @@ from .._training.objective import Objective
 from .._training.rows import Block, Rows
 from .._training.scaling import ColumnStatistics
 from .._training.starts import kmeans_plus_plus, random_rows
-from .._types import Floats, Mask, PerRow, Seed, Table
+from .._types import FeatureWeights, Floats, Mask, PerRow, Seed, Table
 from ..distances import Distance
 from .base import Estimator
 from .batch import is_auto
+from .fitted import FittedModel
 from .plan import Plan, Problem
 
 
@@ -37,7 +40,7 @@ class ClusterPlan(Plan):
         self.last = model._membership(rows, objective.stats)
         quick = isinstance(self.last, Hard) and objective.distance.compiled
         quick &= objective.stats.loss == Loss.SQUARED
-        usual = default_restarts(rows.count, self.units * len(objective.stats.group), quick)
+        usual = default_restarts(rows.count, self.units * objective.stats.weighted_width, quick)
         self.restarts = usual if is_auto(model.n_init) else int(model.n_init)
 
     def schedule(self) -> Iterator[Membership]:
@@ -70,6 +73,9 @@ class Clustering(Estimator):
         return super()._check_parameters()
 
     def _planned_units(self) -> int:
+        return int(self.n_clusters)
+
+    def _n_clusters(self) -> int:
         return int(self.n_clusters)
 
     def _plan(self, problem: Problem) -> ClusterPlan:
@@ -117,8 +123,12 @@ class KMeans(Clustering):
     distance : str or a distance
         ``"euclidean"``, ``"cityblock"``, ``"hausdorff"``, ``"wasserstein"``, ``"kl"``,
         ``"mahalanobis"``, or one such as `Minkowski`, `InnerProduct` or `Separable`.
-    weighting : {"product", "sum", None}
-        The variables' weights multiply to 1, add to 1, or are not learned.
+    weighting : {"auto", "product", "sum", None}
+        ``"auto"`` gives no weight to the variables that carry no structure, nor to a few far rows.
+        The others are as published: the weights multiply to 1, add to 1, or are not learned.
+    feature_weights : dict or array of shape (variables,), optional
+        Fixed multipliers of the variables' scaled losses, 1 by default. A variable at 2 counts
+        like two copies of itself. One at 0 is supplementary: it gets prototypes, but moves no row.
     scope : {"global", "local"}
         One set of weights, or one for each unit.
     weight_by : {"variable", "component"}
@@ -149,11 +159,13 @@ class KMeans(Clustering):
     prototypes_ : table
         One row for each unit, in the form and the units of the data.
     weights_ : array of shape (units, variables or components)
-        Global weights are repeated. A variable that is constant takes no part, and has 0.
+        Global weights are repeated. A variable that takes no part has 0.
     weight_names_ : array of str
         The names of the columns of `weights_`.
     feature_importances_ : array of shape (variables,)
         Each variable's share of the weighted dispersion. They add to 1, and are free of units.
+    far_rows_ : array of int
+        The positions of the rows to which ``weighting="auto"`` gave no weight.
     criterion_ : float
         The final J.
     history_ : array of shape (n_iter_,)
@@ -184,7 +196,8 @@ class KMeans(Clustering):
         n_clusters: int = 8,
         *,
         distance: str | Distance = "euclidean",
-        weighting: str | None = "product",
+        weighting: str | None = "auto",
+        feature_weights: FeatureWeights = None,
         scope: str = "global",
         weight_by: str = "variable",
         beta: ArrayLike = 2.0,
@@ -228,8 +241,12 @@ class FuzzyCMeans(Clustering):
     distance : str or a distance
         ``"euclidean"``, ``"cityblock"``, ``"hausdorff"``, ``"wasserstein"``, ``"kl"``,
         ``"mahalanobis"``, or one such as `Minkowski`, `InnerProduct` or `Separable`.
-    weighting : {"product", "sum", None}
-        The variables' weights multiply to 1, add to 1, or are not learned.
+    weighting : {"auto", "product", "sum", None}
+        ``"auto"`` gives no weight to the variables that carry no structure, nor to a few far rows.
+        The others are as published: the weights multiply to 1, add to 1, or are not learned.
+    feature_weights : dict or array of shape (variables,), optional
+        Fixed multipliers of the variables' scaled losses, 1 by default. A variable at 2 counts
+        like two copies of itself. One at 0 is supplementary: it gets prototypes, but moves no row.
     scope : {"global", "local"}
         One set of weights, or one for each unit.
     weight_by : {"variable", "component"}
@@ -263,11 +280,13 @@ class FuzzyCMeans(Clustering):
     prototypes_ : table
         One row for each unit, in the form and the units of the data.
     weights_ : array of shape (units, variables or components)
-        Global weights are repeated. A variable that is constant takes no part, and has 0.
+        Global weights are repeated. A variable that takes no part has 0.
     weight_names_ : array of str
         The names of the columns of `weights_`.
     feature_importances_ : array of shape (variables,)
         Each variable's share of the weighted dispersion. They add to 1, and are free of units.
+    far_rows_ : array of int
+        The positions of the rows to which ``weighting="auto"`` gave no weight.
     criterion_ : float
         The final J.
     history_ : array of shape (n_iter_,)
@@ -299,7 +318,8 @@ class FuzzyCMeans(Clustering):
         *,
         fuzzifier: float | str = "auto",
         distance: str | Distance = "euclidean",
-        weighting: str | None = "product",
+        weighting: str | None = "auto",
+        feature_weights: FeatureWeights = None,
         scope: str = "global",
         weight_by: str = "variable",
         beta: ArrayLike = 2.0,
@@ -331,7 +351,8 @@ class FuzzyCMeans(Clustering):
         array of shape (rows, n_clusters)
             Each row sums to 1. A row with nothing in it has equal ones.
         """
-        return self._from_costs(X, cast(Fuzzy, self._fitted.membership).degrees)
+        with using_threads(self.n_jobs):
+            return self._fitted.memberships(self._open(X))
 
     def _check_parameters(self) -> Distance:
         if not is_auto(self.fuzzifier):
@@ -343,21 +364,49 @@ class FuzzyCMeans(Clustering):
             if float(self.fuzzifier) * np.log10(self.n_clusters) > 200:
                 raise ValueError(f"fuzzifier={self.fuzzifier} is so large that J underflows")
             return Fuzzy(float(self.fuzzifier))
-        return Fuzzy(default_fuzzifier(rows.count, int(stats.active.sum())))
+        return Fuzzy(default_fuzzifier(rows.count, stats))
 
     def _finish(self, plan: Plan, problem: Problem, outcome: Outcome) -> None:
         self.fuzzifier_ = cast(Fuzzy, plan.last).fuzzifier
         self._describe_rows(problem.rows)
-        super()._finish(plan, problem, outcome)
+        if problem.complete and _collapsed(self._state, self.fuzzifier_):
+            usual = default_fuzzifier(problem.rows.count, problem.objective.stats)
+            advice = f"such as {usual:.3g}" if usual < self.fuzzifier_ else "if X has clusters"
+            warnings.warn(
+                f"every membership is near 1/{plan.units}, because fuzzifier={self.fuzzifier_:.3g} "
+                f"pulled the prototypes together: use a smaller one, {advice}",
+                ConvergenceWarning,
+                stacklevel=4,
+            )
+        else:
+            super()._finish(plan, problem, outcome)
 
     def _describe_rows(self, rows: Rows) -> None:
-        self.memberships_ = self._state.from_costs(rows, Fuzzy(self.fuzzifier_).degrees)
+        self.memberships_ = self._state.memberships(rows)
 
 
-def default_fuzzifier(n_rows: int, n_variables: int) -> float:
+def _collapsed(fitted: FittedModel, fuzzifier: float) -> bool:
+    """Say whether the rows' mean sum of u^fuzzifier is that of equal memberships."""
+    if fitted.units == 1 or not fitted.stats.active.any():
+        return False
+    equal, column = fitted.units ** (1 - fuzzifier), fitted.stats.gains.argmax()
+    sums = fitted.moments, fitted.stream.whole.moments
+    found, total = (moments.column_masses[:, column].sum() for moments in sums)
+    return bool(found / total - equal < 0.01 * equal * (1 - equal))
+
+
+def default_fuzzifier(n_rows: int, stats: ColumnStatistics) -> float:
     """Stay below the fuzzifier at which prototypes collapse.
 
     In d even dimensions the grand mean attracts them from 1 + 2 / (d - 2) up. A table of n rows
-    spans fewer than n dimensions, however many variables it has.
+    spans fewer than n dimensions, however many variables it has. Categories each add one.
     """
-    return 1 + min(1.0, 2 / max(1, min(n_variables, n_rows - 1)))
+    dimensions = np.ones(len(stats.lead))
+    for span in stats.encoding.spans_of(Shares) + stats.categories:
+        variances = np.square(stats.spread[span])  # the shares sum to 1, which costs a dimension
+        dimensions[stats.group[span.start]] = max(
+            1, variances.sum() ** 2 / (variances @ variances) - 1
+        )
+    used = dimensions[stats.active]
+    even = len(used) ** 2 / np.sum(1 / used) if len(used) else 1
+    return float(1 + min(1.0, 2 / max(1, min(even, n_rows - 1))))

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -19,7 +19,7 @@ from .._training.partition import Partition
 from .._training.rows import DENSE_VALUES, Block, Rows
 from .._training.scaling import ColumnStatistics
 from .._training.weighting import Weighting
-from .._types import Floats, Index, Labels, Mask, PerRow, Table
+from .._types import Floats, Index, Labels, Mask, PerRow, Positions, Table
 from ..distances import NAMED
 from ..grid import Grid
 
@@ -32,6 +32,8 @@ class FittedModel:
     moments: Moments  # (units,), of the rows that each unit won in the fit
     stream: Stream
     grid: Grid | None  # of a map
+    evidence: Floats | float  # for each group, that it carries the structure
+    far_rows: Positions  # which had no weight in the fit
     held: WarmUp | None = None  # while a stream is warming up
 
     @property
@@ -78,6 +80,11 @@ class FittedModel:
         return self.stream.seen
 
     @property
+    def automatic(self) -> bool:
+        """Whether weighting="auto" chose the variables, and then `weighting`."""
+        return np.ndim(self.stats.scaling.auto_weights) > 0
+
+    @property
     def supplementary(self) -> Mask:
         """The variables to which `feature_weights` gives no weight."""
         return self._without(self.stats.scaling.feature_weights)
@@ -103,6 +110,10 @@ class FittedModel:
     @cached_property
     def costs(self) -> CostTable:
         return self.objective.costs(self.model)
+
+    @cached_property
+    def _plain_costs(self) -> CostTable:
+        return self.objective.unregularised.costs(self.model)
 
     @cached_property
     def _labeller(self) -> Callable[[Block], Labels]:
@@ -136,10 +147,12 @@ class FittedModel:
         return Block(sample.values[labels >= 0], None, labels[None, labels >= 0], sample.gaps)
 
     def from_costs(self, rows: Rows, function: Callable[[Floats], np.ndarray]) -> PerRow:
-        """Join a function's results on slabs of (rows, units) costs, which it may overwrite."""
-        template = function(np.ones((1, self.units)))[:0]
-        each = partial(_apply, function, self.costs)
-        return rows.per_row(each, self.costs.slab_width(), template)
+        """Join a function's results on slabs of D without epsilon, which it may overwrite."""
+        return _from_costs(rows, function, self._plain_costs)
+
+    def memberships(self, rows: Rows) -> PerRow:
+        """Return a fuzzy model's (rows, units) memberships."""
+        return _from_costs(rows, cast(Fuzzy, self.membership).degrees, self.costs)
 
     def dissimilarities(
         self, values: Floats, units: Index = slice(None), centres: Floats | None = None
@@ -174,6 +187,11 @@ def _checked(rows: Rows) -> Rows:
 def _label(rule: Membership, costs: CostTable, slab: Block) -> Labels:
     rule.assign(costs, slab, summed=False)
     return slab.labels[0]
+
+
+def _from_costs(rows: Rows, function: Callable[[Floats], np.ndarray], costs: CostTable) -> PerRow:
+    template = function(np.ones((1, costs.units)))[:0]
+    return rows.per_row(partial(_apply, function, costs), costs.slab_width(), template)
 
 
 def _apply(function: Callable[[Floats], np.ndarray], costs: CostTable, slab: Block) -> np.ndarray:

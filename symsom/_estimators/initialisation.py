@@ -1,28 +1,62 @@
-"""What a fit begins with: a resumed model or given prototypes, and its random numbers."""
+"""What a fit begins with: fixed weights, a resumed model or given prototypes, random numbers."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
-from .._checks import check_whole
-from .._encoding import as_table
+from .._checks import check_number, check_whole
+from .._encoding import Encoding, as_table
 from .._training.measuring import measure_columns, varying_groups, widen
 from .._training.rows import Rows
 from .._training.scaling import ColumnStatistics
 from .._training.starts import fill_gaps
-from .._types import Floats, Seed, Table
+from .._types import FeatureWeights, Floats, Seed, Table
 from .fitted import FittedModel
 from .plan import Problem
+
+WEIGHT_LIMITS = 1e-50, 1e50  # beyond which epsilon, or a loss, may leave the range of float64
+
+
+def fixed_weights(given: FeatureWeights, encoding: Encoding) -> Floats | float:
+    """Return `feature_weights` as a multiplier for each group."""
+    if given is None:
+        return 1.0
+    names = encoding.names
+    if isinstance(given, Mapping) or (isinstance(given, pd.Series) and encoding.named):
+        by_name = dict.fromkeys(names, 1) | dict(given.items())
+        for name in list(by_name)[len(names) :]:
+            listed = ", ".join(map(repr, names[:20])) + ", ..." * (len(names) > 20)
+            raise ValueError(f"feature_weights names {name!r}, but the variables are {listed}")
+        weights = list(by_name.values())
+    elif np.shape(array := np.asarray(given, object)) == (len(names),):
+        weights = array.tolist()
+    else:
+        raise ValueError(
+            f"feature_weights must be a dict, or have a value for each of the {len(names)} "
+            f"variables; got shape {array.shape}"
+        )
+    least, most = WEIGHT_LIMITS
+    for name, weight in zip(names, weights, strict=True):
+        check_number(f"feature_weights for {name!r}", weight, 0)
+        if weight and not least <= weight <= most:
+            raise ValueError(f"feature_weights for {name!r} must be 0, or {least:g} to {most:g}")
+    if not any(weights):
+        raise ValueError("feature_weights is 0 for every variable")
+    return np.array(weights, float)[encoding.layout.variable]
 
 
 def resume(last: FittedModel, rows: Rows) -> Problem:
     """Go on with the last fit's scales, unless a variable that was constant now varies."""
     stats = widen(last.stats, rows)
     if not (varying_groups(last.encoding, stats.low, stats.high) & (stats.overall == 0)).any():
-        return Problem(rows, replace(last.objective, stats=stats), last.model)
+        return Problem(
+            rows, replace(last.objective, stats=stats), last.model, evidence=last.evidence
+        )
     stats = measure_columns(rows, last.encoding, last.distance, stats.scaling)
     objective = replace(last.objective, stats=stats)
-    return Problem(rows, objective, objective.start(last.model.prototypes))
+    return Problem(rows, objective, objective.start(last.model.prototypes), evidence=last.evidence)
 
 
 def given_start(init: Table, owner: str, stats: ColumnStatistics, units: int) -> Floats:

@@ -2,15 +2,18 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from .._training.costs import Model
+from .._training.measuring import measure_columns
 from .._training.membership import Membership
 from .._training.objective import Objective
 from .._training.rows import Rows
-from .._types import Floats, Mask
+from .._training.weighting import Weighting
+from .._types import Floats, Mask, Positions
 from ..grid import Grid
 
 
@@ -21,6 +24,22 @@ class Problem(NamedTuple):
     objective: Objective
     resumed: Model | None = None  # for a warm start
     complete: bool = True  # these are all the rows, and not the first of a stream
+    evidence: Floats | float = 1.0  # for each group, that it carries the structure
+    far_rows: Positions = np.empty(0, np.int64)  # which have no weight in the fit
+
+    def without(self, far_rows: Positions) -> "Problem":
+        """Take the weight from some rows, and measure the columns again."""
+        rows, stats = self.rows.without(far_rows), self.objective.stats
+        stats = measure_columns(rows, stats.encoding, self.objective.distance, stats.scaling)
+        objective = replace(self.objective, stats=stats)
+        return self._replace(rows=rows, objective=objective, far_rows=far_rows)
+
+    def reweighted(self, auto_weights: Floats, learns: bool) -> "Problem":
+        """Fix a multiplier for each group. Local weights and matrices are learned in any case."""
+        objective = replace(self.objective, stats=self.objective.stats.reweighted(auto_weights))
+        if not (learns or objective.weighting.local or objective.distance.always_learns):
+            objective = replace(objective.unregularised, weighting=Weighting())
+        return self._replace(objective=objective)
 
 
 class Plan(ABC):

@@ -13,7 +13,7 @@ from .._training.loop import Outcome
 from .._training.membership import Hard
 from .._training.objective import Objective
 from .._training.starts import PCA_ROWS, Plane, fill_gaps, random_rows
-from .._types import Floats, Mask, Seed, Table
+from .._types import FeatureWeights, Floats, Mask, Seed, Table
 from ..distances import Distance
 from ..grid import Grid
 from .base import Estimator
@@ -29,6 +29,8 @@ class SOM(SuperclusterMixin, Estimator):
     ----------
     grid : (rows, columns) or Grid, optional
         By default, a rectangular grid is sized from the data.
+    n_groups : int, optional
+        Into how many groups the cells are merged for `groups_`. By default, the suggested number.
     assignment : {"auto", "nearest", "neighborhood"}
         ``"nearest"`` is Kohonen's rule, which fills the map. ``"neighborhood"`` is de Carvalho's,
         which lowers J but drives rows to the corners. ``"auto"`` cools with the first, and spends
@@ -49,8 +51,12 @@ class SOM(SuperclusterMixin, Estimator):
     distance : str or a distance
         ``"euclidean"``, ``"cityblock"``, ``"hausdorff"``, ``"wasserstein"``, ``"kl"``,
         ``"mahalanobis"``, or one such as `Minkowski`, `InnerProduct` or `Separable`.
-    weighting : {"product", "sum", None}
-        The variables' weights multiply to 1, add to 1, or are not learned.
+    weighting : {"auto", "product", "sum", None}
+        ``"auto"`` gives no weight to the variables that carry no structure, nor to a few far rows.
+        The others are as published: the weights multiply to 1, add to 1, or are not learned.
+    feature_weights : dict or array of shape (variables,), optional
+        Fixed multipliers of the variables' scaled losses, 1 by default. A variable at 2 counts
+        like two copies of itself. One at 0 is supplementary: it gets prototypes, but moves no row.
     scope : {"global", "local"}
         One set of weights, or one for each unit.
     weight_by : {"variable", "component"}
@@ -77,17 +83,21 @@ class SOM(SuperclusterMixin, Estimator):
     Attributes
     ----------
     grid_ : Grid
+    groups_ : array of shape (rows,)
+        Each row's group, or -1 for a row with nothing in it.
     radius_ : (float, float)
     labels_ : array of shape (rows,)
         As `predict` gives them.
     prototypes_ : table
         One row for each unit, in the form and the units of the data.
     weights_ : array of shape (units, variables or components)
-        Global weights are repeated. A variable that is constant takes no part, and has 0.
+        Global weights are repeated. A variable that takes no part has 0.
     weight_names_ : array of str
         The names of the columns of `weights_`.
     feature_importances_ : array of shape (variables,)
         Each variable's share of the weighted dispersion. They add to 1, and are free of units.
+    far_rows_ : array of int
+        The positions of the rows to which ``weighting="auto"`` gave no weight.
     criterion_ : float
         The final J.
     history_ : array of shape (n_iter_,)
@@ -116,8 +126,10 @@ class SOM(SuperclusterMixin, Estimator):
         self,
         grid: tuple[int, int] | Grid | None = None,
         *,
+        n_groups: int | None = None,
         distance: str | Distance = "euclidean",
-        weighting: str | None = "product",
+        weighting: str | None = "auto",
+        feature_weights: FeatureWeights = None,
         scope: str = "global",
         weight_by: str = "variable",
         beta: ArrayLike = 2.0,
@@ -138,6 +150,7 @@ class SOM(SuperclusterMixin, Estimator):
         self._store(locals())
 
     grid: tuple[int, int] | Grid | None
+    n_groups: int | None
     assignment: str
     radius: tuple[float, float] | None
     n_epochs: int
@@ -145,6 +158,8 @@ class SOM(SuperclusterMixin, Estimator):
 
     def _check_parameters(self) -> Distance:
         as_grid(self.grid)
+        if self.n_groups is not None:
+            check_whole("n_groups", self.n_groups)
         check_choice("assignment", self.assignment, "auto", "nearest", "neighborhood")
         check_whole("n_epochs", self.n_epochs, most=MAX_REPEATS)
         check_whole("n_init", self.n_init, most=MAX_REPEATS)
@@ -229,7 +244,7 @@ class MapPlan(Plan):
         if self.rows.count > PCA_ROWS or not self.complete:
             return self.rows.count
         values = fill_gaps(self.rows.sample(PCA_ROWS).values, self.stats)
-        return len({row.tobytes() for row in values})
+        return len({row.tobytes() for row in values[:, self.stats.informative > 0]})
 
     def schedule(self) -> Iterator[Hard]:
         t_max, t_min = self.radius
@@ -242,7 +257,9 @@ class MapPlan(Plan):
 
     def starts(self, first: int, runs: int, rng: np.random.Generator) -> Floats:
         planar = self.init == "pca" and first == 0
-        starts = [self.plane.lay(self.grid.positions, self.stats)] if planar else []
+        starts = (
+            [self.plane.lay(self.grid.positions, self.grid.hexagonal, self.stats)] if planar else []
+        )
         if runs > planar:
             starts.append(random_rows(self.rows, self.stats, runs - planar, self.units, rng))
         return np.concatenate(starts)

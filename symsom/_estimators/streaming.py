@@ -88,7 +88,7 @@ class StreamingEstimator(BatchEstimator):
         """Set the estimator's own attributes that have a value for each row."""
 
     def _warm_up(self, table: Table, weights: Floats, distance: Distance) -> int:
-        """Hold as many of these rows as the warm-up wants. Return how many a new fit has taken in."""
+        """Hold as many of these rows as the warm-up wants. Return how many a new fit took in."""
         fitted = self._state if self.__sklearn_is_fitted__() else None
         held = fitted.held if fitted else WarmUp()
         if held is None or not len(table):
@@ -112,7 +112,7 @@ class StreamingEstimator(BatchEstimator):
         rows, encoding, unseen = held.rows(
             whole, coding_for(distance, self.weight_by == "component")
         )
-        self._solve(self._pose(rows, encoding, distance)._replace(complete=False))
+        self._solve(self._pose(rows, encoding, distance, complete=False))
         fitted, stream, kept = self._state, self._state.stream, ~unseen
         overall = stream.whole._replace(moments=stream.whole.moments.with_gaps(kept))
         held = WarmUp((whole,), held.weights, count)

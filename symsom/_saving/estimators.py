@@ -159,6 +159,8 @@ def _restore(manifest: dict[str, Any], arrays: Arrays, unpack: Any) -> Estimator
         Moments(moments, width),
         stream,
         vars(model).get("grid_"),
+        1.0,
+        np.empty(0, np.int64),
         held,
     )
     if objective.variable_weights(weights).min() < 0 or len(fitted.prototypes) != units:

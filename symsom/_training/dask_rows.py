@@ -6,10 +6,11 @@ so Dask can replay what a lost one did, and the sums then keep their order.
 
 import operator
 from collections.abc import Callable, Iterator
+from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import zip_longest
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -17,7 +18,7 @@ import pandas as pd
 from .._encoding import Encoding, as_table, is_lazy
 from .._encoding.variables import Category, Number
 from .._extras import require
-from .._types import Floats, Labels, Table
+from .._types import Floats, Labels, Positions, SampleWeight, Table
 from ..table import as_symbolic
 from . import rows as local
 from .dask_tasks import Graph, Key, Partitions, reference, tasks
@@ -138,13 +139,14 @@ class DaskRows(Rows):
     """Nothing is computed until a pass or a sample asks for it."""
 
     def __init__(
-        self, parts: Partitions, encoding: Encoding, owner: str, sample_weight: Any = None
+        self, parts: Partitions, encoding: Encoding, owner: str, sample_weight: SampleWeight = None
     ) -> None:
         self.parts, self.encoding, self.owner = parts, encoding, owner
         # What a pass starts from: a key for each partition, and the graphs that define them.
         self._tables, self._table_graph = parts.keys, parts.graph
         self._weights: list[Key] = [None] * len(parts.keys)
         self._weight_graph: Graph = {}
+        self._sample_weight: Any = 1.0
         self._counted: list[int] | None = None  # each partition's rows of positive weight
         self._samples: dict[int, Block] = {}
         self.reset(1)
@@ -188,12 +190,21 @@ class DaskRows(Rows):
             raise ValueError(
                 f"sample_weight has shape {weights.shape}, but X has {self.count} rows"
             )
-        parts = Partitions(weights.rechunk((tuple(lengths),)))
+        self._sample_weight = weights.rechunk((tuple(lengths),))
+        parts = Partitions(self._sample_weight)
         calls = zip(np.cumsum([0, *lengths[:-1]]), map(reference, parts.keys), strict=True)
         step = tasks("weigh", _count_weights, calls)
         found, self._weight_graph = parts.run(parts.graph | step, step, parts.keys)
         self._weights, self._counted = parts.keys, [count for count, _ in found]
         check_weights(max(largest for _, largest in found), 1)
+
+    def without(self, positions: Positions) -> Self:
+        da, rest = require("dask.array", "dask"), copy(self)
+        places = da.arange(self.count, chunks=(tuple(self.parts.lengths),))
+        rest._weigh(da.where(da.isin(places, positions), 0.0, self._sample_weight))
+        rest._samples = {}
+        rest.reset(1)
+        return rest
 
     def settle(self) -> None:
         """Keep the partitions, encoded, between the passes of a fit, if there is room for them."""

@@ -11,7 +11,7 @@ from .._kernels import kernels, threads
 from .._types import Floats, Mask
 from .membership import Hard, accumulate
 from .moments import Moments
-from .objective import Distance, Objective
+from .objective import Distance
 from .partition import Partition
 from .rows import Block, Rows
 from .scaling import ColumnStatistics, Scaling
@@ -57,11 +57,11 @@ def measure_columns(
         encoding, low, high, origin, ones, origin, varies.astype(float), Scaling()
     )
 
-    objective, start = distance.objective(stats, Weighting(), distance), origin[None, None]
+    objective, start = distance.objective(stats, Weighting(), distance).marginal, origin[None, None]
     moments = Moments(rows.relabel(partial(as_one_unit, origin)), len(origin))
     whole = Partition(rows, objective.costs(objective.start(start)), Hard(), moments)
     centre = objective.prototypes(whole, start)
-    overall = Objective.dispersions(objective, whole, centre)[0, 0] / mass[stats.lead]
+    overall = objective.dispersions(whole, centre)[0, 0] / mass[stats.lead]
     for group in np.flatnonzero(varies & ~usable(overall))[:1]:
         raise ValueError(
             f"variable {encoding.variable_at(stats.lead[group])!r} has a dispersion of "

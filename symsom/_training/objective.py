@@ -7,7 +7,7 @@ import numpy as np
 
 from .._encoding import Coding
 from .._kernels import kernels
-from .._types import Floats, Index
+from .._types import Floats, Index, Positions
 from .costs import CostTable, Model
 from .partition import Partition
 from .rows import Block
@@ -51,6 +51,32 @@ class Objective:
     @cached_property
     def unregularised(self) -> "Objective":
         return replace(self, stats=self.stats.unregularised)
+
+    @property
+    def marginal(self) -> "Objective":
+        """The objective that sees each variable alone, by which its dispersion is measured."""
+        return self
+
+    def losses(self, values: Floats, centres: Floats) -> Floats:
+        """Return the loss in the own columns, value by value."""
+        return np.abs(values - centres) ** self.stats.exponent
+
+    def group_losses(self, values: Floats, centres: Floats) -> Floats:
+        """Return the scaled d of each group between rows and centres, and NaN in a gap."""
+        stats, own = self.stats, self.stats.own
+        losses = values - centres
+        losses[..., own:] *= losses[..., own:]
+        if own:
+            losses[..., :own] = self.losses(values[..., :own], centres[..., :own])
+        losses *= stats.gains
+        order = np.argsort(stats.lead)
+        return np.add.reduceat(losses, stats.lead[order], axis=-1)[..., np.argsort(order)]
+
+    def terms(self, values: Floats, model: Model, units: Positions) -> Floats:
+        """Return each group's part of D, without epsilon, between each row and its unit."""
+        gains = self.variable_gains(model.weights)[0]
+        losses = self.group_losses(values, model.prototypes[0, units])
+        return losses * (gains[units] if self.weighting.local else gains)
 
     def costs_as(self, model: Model, units: Index, centres: Floats) -> CostTable:
         """Return the costs of (len(units), columns) centres, each under its unit's weights."""

@@ -4,17 +4,18 @@ import operator
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property, reduce
 from tempfile import TemporaryFile
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 import numpy as np
 import pandas as pd
 from numpy.typing import DTypeLike
 
 from .._encoding import Encoding, take_rows
-from .._types import Floats, Index, Labels, Table
+from .._types import Floats, Index, Labels, Positions, Table
 
 T = TypeVar("T")
 
@@ -156,6 +157,10 @@ class Rows(ABC):
     def sample(self, size: int) -> Block:
         """Return at most `size` rows of positive weight, in memory."""
 
+    @abstractmethod
+    def without(self, positions: Positions) -> Self:
+        """Return the same rows, with no weight at these positions. Those still get labels."""
+
 
 class BlockRows(Rows):
     """Rows that this process goes through itself, a block at a time."""
@@ -182,6 +187,14 @@ class BlockRows(Rows):
     def per_row(self, function: Callable[[Block], Any], width: int, template: Any) -> Any:
         result = self._allocate((self.count, *template.shape[1:]), template.dtype)
         return join(function, self.blocks(), result, width)
+
+    def without(self, positions: Positions) -> Self:
+        rest = copy(self)
+        rest.cache, rest.weights = {}, self._allocate((self.count,), np.float64)
+        rest.weights[:] = 1 if self.weights is None else self.weights
+        rest.weights[positions] = 0
+        rest.reset(1)
+        return rest
 
     def labels(self) -> Labels:
         """Return the first run's labels."""

@@ -98,6 +98,11 @@ class ColumnStatistics:
     def group(self) -> Labels:
         return self.encoding.layout.group
 
+    @property
+    def weighted_width(self) -> int:
+        """The columns that are not supplementary, by which defaults are chosen."""
+        return int(np.count_nonzero((self.scaling.feature_weights + 0 * self.overall)[self.group]))
+
     @cached_property
     def lead(self) -> Labels:
         """Each group's first column."""

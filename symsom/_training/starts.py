@@ -43,6 +43,7 @@ class Plane(NamedTuple):
     mean: Floats
     axes: Floats  # (2, columns): each one standard deviation long, in the data's units
     deviations: Floats  # (2,)
+    skews: Floats  # (2,): the third moments along the axes, in standard deviations
 
     @classmethod
     def of(cls, rows: Rows, stats: ColumnStatistics) -> "Plane":
@@ -54,7 +55,7 @@ class Plane(NamedTuple):
         used = np.flatnonzero(stats.gains)
         scaled = (deviations * stats.standardizer).take(used, axis=1)
         if not scaled.size:
-            return cls(mean + stats.origin, np.zeros((2, len(mean))), np.zeros(2))
+            return cls(mean + stats.origin, np.zeros((2, len(mean))), np.zeros(2), np.zeros(2))
         wide = scaled.shape[1] > len(scaled)
         size = min(scaled.shape)
         with serial_blas():
@@ -63,19 +64,24 @@ class Plane(NamedTuple):
             real = variances > 1e-12 * variances[-1]
             lengths = np.sqrt(variances[real])[::-1]
             scores = vectors[:, real][:, ::-1]
-            axes = (scores if wide else scaled @ scores / lengths).T @ deviations
+            scores = scores if wide else scaled @ scores / lengths
+            axes = scores.T @ deviations
         # An eigenvector's sign is arbitrary, and the map's orientation should not be.
         leaning = (axes * stats.standardizer)[:, used] * np.sqrt(np.arange(2, len(used) + 2))
-        axes *= np.where(leaning.sum(axis=1, keepdims=True) < 0, -1, 1)
+        signs = np.where(leaning.sum(axis=1) < 0, -1, 1)
+        skews = signs * (scores * scores * scores / np.sqrt(shares)).sum(axis=0)
         lacking = 0, 2 - len(lengths)
-        return cls(mean + stats.origin, np.pad(axes, (lacking, (0, 0))), np.pad(lengths, lacking))
+        axes = np.pad(axes * signs[:, None], (lacking, (0, 0)))
+        return cls(mean + stats.origin, axes, np.pad(lengths, lacking), np.pad(skews, lacking))
 
-    def lay(self, positions: Floats, stats: ColumnStatistics) -> Floats:
+    def lay(self, positions: Floats, hexagonal: bool, stats: ColumnStatistics) -> Floats:
         """Spread units over the plane, with the grid's longer side along the first axis."""
         sides = np.ptp(positions, axis=0)
         steps = 2 * (positions - positions.mean(axis=0)) / np.maximum(sides, 1)
         first, second = steps.T if sides[0] >= sides[1] else steps.T[::-1]
-        prototypes = self.mean + first[:, None] * self.axes[0] + second[:, None] * self.axes[1]
+        # A hexagonal grid is not its own mirror image, so the columns' order must not turn it.
+        axes = self.axes * np.where(hexagonal & (self.skews < -1e-6), -1, 1)[:, None]
+        prototypes = self.mean + first[:, None] * axes[0] + second[:, None] * axes[1]
         prototypes = np.clip(prototypes, stats.low, stats.high)
         if not stats.encoding.coding.centred:
             lower = np.array([span.start for span in stats.encoding.spans_of(Interval)], int)

@@ -1,7 +1,7 @@
 """The generalised Kullback-Leibler divergence x log(x / w) - x + w."""
 
 import numpy as np
-from scipy.special import xlogy
+from scipy.special import kl_div, xlogy
 
 from .._training.membership import Hard
 from .._training.partition import Partition
@@ -12,6 +12,9 @@ from .searched import SummedLoss
 class KullbackLeibler(SummedLoss):
     """As for any Bregman divergence, the mean is the prototype, and a cell's loss about any w is
     its loss about its own mean plus its weight times that mean's loss about w."""
+
+    def losses(self, values: Floats, centres: Floats) -> Floats:
+        return kl_div(values, np.maximum(centres, 1e-300))
 
     def locate(self, partition: Partition, means: Floats, previous: Floats) -> Floats:
         return np.maximum(means[..., : self.stats.own], 0)

@@ -7,11 +7,10 @@ diagonal. The diagonal is a separable distance, which the kernels compute; this 
 
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import NamedTuple
 
 import numpy as np
 
-from .._encoding import Coding
+from .._encoding import Coding, Encoding
 from .._encoding.variables import Interval, Number
 from .._kernels import kernels, serial_blas
 from .._training.costs import CostTable, Model
@@ -19,79 +18,86 @@ from .._training.objective import Distance, Objective
 from .._training.partition import Partition
 from .._training.rows import Block
 from .._training.scaling import ColumnStatistics
-from .._types import Floats, Mask
+from .._types import Floats, Mask, Positions
 
 MAX_ENTRIES = 2**25
-
-
-class Pairs(NamedTuple):
-    """The pairs of different columns that M couples, each pair once."""
-
-    first: np.ndarray
-    second: np.ndarray
-
-    def products(self, z: Floats) -> Floats:
-        return z[..., self.first] * z[..., self.second]
-
-    def forms(self, z: Floats, couplings: Floats) -> Floats:
-        """Return each row's sum of coupling x product, for each row of `couplings`."""
-        if len(couplings) > 1:
-            return self.products(z) @ couplings.T
-        matrix = np.zeros((z.shape[1],) * 2)
-        matrix[self.first, self.second] = couplings[0]
-        return np.einsum("ic,ic->i", z @ matrix, z)[:, None]
-
-    def sums(self, z: Floats, h: Floats) -> Floats:
-        """Return the products' sums, weighted by each column of `h`."""
-        if h.shape[1] > 1:
-            return h.T @ self.products(z)
-        return ((z * h).T @ z)[None, self.first, self.second]
 
 
 def _scaled(values: Floats, stats: ColumnStatistics) -> Floats:
     return (values - stats.origin) * np.sqrt(stats.gains)
 
 
+def _products(z: Floats) -> Floats:
+    """Return each row's products of two different columns, each pair once."""
+    first, second = np.triu_indices(z.shape[1], 1)
+    return z[:, first] * z[:, second]
+
+
+def _times(z: Floats, matrices: Floats) -> Floats:
+    """Multiply each row by its own matrix, or all by the only one."""
+    with serial_blas():
+        return z @ matrices[0] if len(matrices) == 1 else (z[:, None] @ matrices)[:, 0]
+
+
 @dataclass(frozen=True, eq=False)
 class CoupledCosts(CostTable):
-    pairs: Pairs
-    couplings: Floats  # (runs, units or 1, pairs): twice the entries of M
+    layers: list[Positions]
+    couplings: list[Floats]  # for each layer, M off its diagonal: (runs, units or 1, size, size)
 
     @cached_property
     def _expansion(self) -> tuple[Floats, Floats]:
         """(z - w)'M(z - w) = z'Mz - slopes . z + constants, off the diagonal."""
         w = _scaled(self.centres, self.stats)
         slopes = np.zeros_like(w)
-        for one, other in self.pairs, self.pairs[::-1]:
-            np.add.at(slopes.T, one, (self.couplings * w[..., other]).T)
-        return slopes, (self.couplings * self.pairs.products(w)).sum(axis=2)
+        for layer, couplings in zip(self.layers, self.couplings, strict=True):
+            slopes[..., layer] = 2 * np.array(list(map(_times, w[..., layer], couplings)))
+        return slopes, (slopes * w).sum(axis=2) / 2
+
+    @cached_property
+    def _upper(self) -> list[Floats]:
+        return [2 * m[..., *np.triu_indices(m.shape[-1], 1)] for m in self.couplings]
 
     def __call__(self, block: Block, run: int = 0) -> Floats:
         slopes, constants = self._expansion
         z = _scaled(block.values, self.stats)
         dense = super().__call__(block, run)
         with serial_blas():
-            dense += self.pairs.forms(z, self.couplings[run])
+            for k, layer in enumerate(self.layers):
+                part, matrices = z[:, layer], self.couplings[k][run]
+                if len(matrices) > 1:
+                    dense += _products(part) @ self._upper[k][run].T
+                else:
+                    dense += np.einsum("ic,ic->i", part @ matrices[0], part)[:, None]
             dense -= z @ slopes[run].T
         dense += constants[run]
         return np.maximum(dense, 0, out=dense)
 
     def slab_width(self) -> int:
-        local = self.couplings.shape[1] > 1
-        return max(super().slab_width(), len(self.pairs.first if local else self.stats.group))
+        local = any(couplings.shape[1] > 1 for couplings in self.couplings)
+        pairs = sum(len(layer) ** 2 // 2 for layer in self.layers)
+        return max(super().slab_width(), pairs if local else len(self.stats.group))
+
+
+def coupled_columns(encoding: Encoding) -> tuple[Positions, Positions]:
+    """Return the first column of each interval, and the column of each number."""
+    kinds = encoding.spans_of(Interval), encoding.spans_of(Number)
+    intervals, numbers = (np.array([span.start for span in spans], int) for spans in kinds)
+    return intervals, numbers
 
 
 class Quadratic(Objective):
     """Gains and dispersions are (runs, units or 1, groups, groups)."""
 
     @cached_property
-    def pairs(self) -> Pairs:
-        encoding = self.stats.encoding
-        intervals = [span.start for span in encoding.spans_of(Interval)]
-        numbers = [span.start for span in encoding.spans_of(Number)]
-        layers = np.array(sorted(intervals + numbers), int), np.array(intervals, int) + 1
-        pairs = [layer[np.array(np.triu_indices(len(layer), 1))] for layer in layers]
-        return Pairs(*np.concatenate(pairs, axis=1))
+    def layers(self) -> list[Positions]:
+        """The sets of columns within which M couples."""
+        intervals, numbers = coupled_columns(self.stats.encoding)
+        layers = np.sort(np.append(intervals, numbers)), intervals + 1
+        return [layer for layer in layers if len(layer) > 1]
+
+    @property
+    def marginal(self) -> Objective:
+        return Objective(self.stats, self.weighting, self.distance)
 
     def start(self, prototypes: Floats) -> Model:
         model = super().start(prototypes)
@@ -105,28 +111,46 @@ class Quadratic(Objective):
     def variable_gains(self, weights: Floats) -> Floats:
         return np.diagonal(self.g(weights), axis1=-2, axis2=-1)
 
+    def _couplings(self, weights: Floats) -> list[Floats]:
+        matrices, groups = self.g(weights), (self.stats.group[layer] for layer in self.layers)
+        return [matrices.take(g, axis=2).take(g, axis=3) * (1 - np.eye(len(g))) for g in groups]
+
     def costs(self, model: Model) -> CostTable:
-        table = super().costs(model)
-        first, second = (self.stats.group[side] for side in self.pairs)
-        couplings = 2 * self.g(model.weights)[..., first, second]
-        return CoupledCosts(**vars(table), pairs=self.pairs, couplings=couplings)
+        table, couplings = super().costs(model), self._couplings(model.weights)
+        return CoupledCosts(**vars(table), layers=self.layers, couplings=couplings)
+
+    def terms(self, values: Floats, model: Model, units: Positions) -> Floats:
+        """Two variables share their cross term equally, so a part may be negative."""
+        terms = super().terms(values, model, units)
+        errors = (values - model.prototypes[0, units]) * np.sqrt(self.stats.gains)
+        for layer, (matrices,) in zip(self.layers, self._couplings(model.weights), strict=True):
+            pulls = _times(errors[:, layer], matrices[units] if self.weighting.local else matrices)
+            terms[:, self.stats.group[layer]] += errors[:, layer] * pulls
+        return terms
 
     def dispersions(self, partition: Partition, prototypes: Floats) -> Floats:
         """Return the scatter matrices, with epsilon on their diagonals."""
-        stats, (first, second) = self.stats, self.pairs
-        w = _scaled(prototypes, stats)
-        sums = partition.moments.sums * np.sqrt(stats.gains)
-        crossed = sums[..., first] * w[..., second] + w[..., first] * sums[..., second]
-        if "products" not in partition.memo or partition.membership.neighborhood:
-            products = partial(_product_sums, stats, self.pairs, self.weighting.local)
-            partition.memo["products"] = partition.sums(products)
-        coupled = partition.memo["products"] + self.pool(
-            partition.observed * self.pairs.products(w) - crossed
-        )
+        stats, local = self.stats, self.weighting.local
         diagonal = self.pool(super().dispersions(partition, prototypes))
         scatter = np.zeros((*diagonal.shape, diagonal.shape[2]))
-        np.add.at(scatter.T, (stats.group[first], stats.group[second]), coupled.T)
-        return scatter + scatter.swapaxes(2, 3) + diagonal[..., None] * np.eye(diagonal.shape[2])
+        # The sum of h (z - w)(z - w)' is that of h z z', plus C + C' for C = w (mass w / 2 - sums)'.
+        w = _scaled(prototypes, stats)
+        rest = partition.moments.masses * w / 2 - partition.moments.sums * np.sqrt(stats.gains)
+        for k, layer in enumerate(self.layers):
+            if (key := f"products {k}") not in partition.memo or partition.membership.neighborhood:
+                partition.memo[key] = partition.sums(partial(_product_sums, stats, layer, local))
+            left, right, groups = w[..., layer], rest[..., layer], stats.group[layer]
+            with serial_blas():
+                crossed = (
+                    left[..., None] * right[..., None, :]
+                    if local
+                    else (left.swapaxes(1, 2) @ right)[:, None]
+                )
+            scatter[..., groups[:, None], groups] += (
+                partition.memo[key] + crossed + crossed.swapaxes(2, 3)
+            )
+        np.einsum("rujj->ruj", scatter)[:] = diagonal
+        return scatter
 
     def weights(self, dispersions: Floats, observed: Floats, previous: Floats) -> Floats:
         mass = self.pool(observed)[..., 0]
@@ -146,11 +170,16 @@ class Quadratic(Objective):
 
 
 def _product_sums(
-    stats: ColumnStatistics, pairs: Pairs, local: bool, run: int, values: Floats, h: Floats
+    stats: ColumnStatistics, layer: Positions, local: bool, run: int, values: Floats, h: Floats
 ) -> Floats:
+    """Return the sums of h z z' off the diagonal: for each unit, or else for all as one."""
+    z = _scaled(values, stats)[:, layer]
     with serial_blas():
-        h = h if local else h.sum(axis=1, keepdims=True)
-        return pairs.sums(_scaled(values, stats), h)
+        if not local:
+            return ((z * h.sum(axis=1, keepdims=True)).T @ z)[None]
+        sums = np.zeros((h.shape[1], len(layer), len(layer)))
+        sums[:, *np.triu_indices(len(layer), 1)] = h.T @ _products(z)
+    return sums + sums.swapaxes(1, 2)
 
 
 class QuadraticDistance(Distance):

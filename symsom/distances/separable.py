@@ -48,6 +48,9 @@ class UserLoss(SummedLoss):
             **vars(replace(table, column_gains=rest)), distance=self.distance, own_gains=own_gains
         )
 
+    def losses(self, values: Floats, centres: Floats) -> Floats:
+        return np.where(np.isnan(values), np.nan, self.distance.checked_losses(values, centres))
+
     def loss_sums(self, partition: Partition, prototypes: Floats) -> Floats:
         return partition.sums(partial(_sums, self.distance, prototypes[..., : self.stats.own]))
 
