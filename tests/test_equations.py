@@ -36,6 +36,7 @@ def assert_same_fit(model, X, expected):
 
 
 def compare_map(X, grid, assignment, name="euclidean", sample_weight=None, **options):
+    options = {"weighting": "product"} | options
     start, radius = intervals(grid.size, X.shape[1], seed=1), (2.0, 0.6)
     bubble = grid.neighborhood == "bubble"
     som = SOM(grid, distance=distance(name), assignment=assignment, radius=radius, n_epochs=6)
@@ -49,7 +50,7 @@ def compare_map(X, grid, assignment, name="euclidean", sample_weight=None, **opt
 
 
 def compare_clustering(X, rule, name, sample_weight=None, **options):
-    start = intervals(3, seed=0) + 0.1
+    start, options = intervals(3, seed=0) + 0.1, {"weighting": "product"} | options
     model = KMeans() if isinstance(rule, plain.Hard) else FuzzyCMeans(fuzzifier=rule.fuzzifier)
     model.set_params(
         n_clusters=3, distance=distance(name), init=start, max_iter=4, tol=0, **options
@@ -87,6 +88,14 @@ def test_gaps_and_sample_weights(name, scope):
     compare_map(X, Grid(2, 3), "neighborhood", name, s, scope=scope, reg=0.1)
     compare_clustering(X, plain.Hard(np.eye(3)), name, s, scope=scope, reg=0.1)
     compare_clustering(X, plain.Fuzzy(2), name, s, scope=scope, reg=0.1)
+
+
+@each_distance
+@each_weighting
+def test_feature_weights(name, weights):
+    options = {"feature_weights": [3, 0, 1, 0.5], "reg": 0.1, **weights}
+    compare_map(X, Grid(3, 2), "auto", name, **options)
+    assert_never_rises(compare_clustering(X, plain.Fuzzy(1.7), name, **options).history_)
 
 
 def test_a_beta_for_each_cluster():

@@ -66,7 +66,8 @@ def test_every_form_of_a_table_gives_one_result(make):
         assert_array_equal(make().fit(form).history_, expected.history_)
     model = make().fit(paired)
     pd.testing.assert_frame_equal(model.prototypes_, frame(expected.prototypes_))
-    assert list(model.feature_names_in_) == ["v0", "v1", "v2", "v3"]
+    assert list(model.feature_names_in_) == names
+    assert list(model.variable_names_) == ["v0", "v1", "v2", "v3"]
     assert_array_equal(model.predict(frame(X).iloc[:, ::-1]), model.labels_)
     assert_array_equal(model.predict(X), model.labels_)
 

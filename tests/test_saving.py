@@ -152,7 +152,7 @@ def test_foreign_and_newer_files(saved, tmp_path):
         with pytest.raises(ValueError, match="not a model"):
             load(path)
     with pytest.raises(ValueError, match=r"newer.*upgrade"):
-        load(rewrite(saved, path, lambda manifest, _: manifest.update(version=2)))
+        load(rewrite(saved, path, lambda manifest, _: manifest.update(version=3)))
 
 
 def test_every_array_is_checked(saved, tmp_path):
@@ -203,6 +203,7 @@ def test_a_damaged_byte_is_refused_or_harmless(saved, place, cut):
         assert not cut
 
 
+@pytest.mark.filterwarnings("ignore:variable .* did not see")
 def test_any_wrong_field_is_refused_or_gives_a_working_model(saved, tmp_path):
     def places(node, route=()):
         keys = node if isinstance(node, dict) else range(len(node) * isinstance(node, list))

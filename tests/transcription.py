@@ -100,12 +100,16 @@ class Fuzzy:
 
 def fit(
     X, W, passes, distance="euclidean", weighting="product", scope="global", beta=2.0, reg=0.0,
-    scale=True, sample_weight=None,
+    scale=True, sample_weight=None, feature_weights=None,
 ):  # fmt: skip
-    """Return the last assignment, the prototypes, the weights, J after each pass, and D."""
+    """Return the last assignment, the prototypes, the weights, J after each pass, and D.
+
+    That D is without epsilon.
+    """
     d, prototype = DISTANCES[distance]
     (n, p, _), m = X.shape, len(W)
     s = np.ones(n) if sample_weight is None else sample_weight
+    f = np.ones(p) if feature_weights is None else np.array(feature_weights)
     seen = ~np.isnan(X[..., 0])
 
     def represent(h):
@@ -116,13 +120,13 @@ def fit(
     epsilon = max(reg, 1e-12) * overall / divisor if weighting else 0
     beta = np.reshape(beta, (-1, 1))
 
-    def terms(W):  # (rows, units, variables)
+    def terms(W, epsilon=epsilon):  # (rows, units, variables)
         return np.where(seen[:, None], d(X[:, None], W) / divisor + epsilon, 0)
 
-    def dissimilarities(W, weights):
-        return (terms(W) * (weights**beta if weighting == "sum" else weights)).sum(axis=2)
+    def dissimilarities(W, weights, epsilon=epsilon):
+        return (f * terms(W, epsilon) * (weights**beta if weighting == "sum" else weights)).sum(2)
 
-    weights = np.full((m, p), 1 / p if weighting == "sum" else 1.0)
+    weights = np.full((m, p), 1 / f.sum() if weighting == "sum" else 1.0)
     passes, history = iter(passes), []
     assigned = next(passes).assign(dissimilarities(W, weights))
     for rule in passes:
@@ -134,11 +138,11 @@ def fit(
         if weighting:
             S = np.broadcast_to(S / observed, (m, p))
         if weighting == "product":
-            weights = np.prod(S, axis=1, keepdims=True) ** (1 / p) / S
+            weights = np.prod(S**f, axis=1, keepdims=True) ** (1 / f.sum()) / S
         if weighting == "sum":
             weights = S ** (-1 / (beta - 1))
-            weights /= weights.sum(axis=1, keepdims=True)
+            weights /= (f * weights).sum(axis=1, keepdims=True)
         D = dissimilarities(W, weights)
         assigned = rule.assign(D)
         history.append((s[:, None] * rule.h(assigned) * D).sum())
-    return assigned, W, weights, np.array(history), D
+    return assigned, W, weights * (f > 0), np.array(history), dissimilarities(W, weights, 0)

@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
 from sklearn.utils import Tags
 
-from .._encoding import as_table, is_lazy
+from .._encoding import is_lazy
 from .._kernels import using_threads
 from .._types import Floats, PerRow, SampleWeight, Table
 from .imputation import impute, impute_lazily
@@ -101,8 +101,8 @@ class Estimator(
         """
         if is_lazy(X):
             return impute_lazily(self._fitted, X, type(self).__name__)
-        table = as_table(X)
-        return impute(self._fitted, table, self.predict(table))
+        with using_threads(self.n_jobs):
+            return impute(self._fitted, X, type(self).__name__)
 
     @property
     def prototypes_(self) -> Table:

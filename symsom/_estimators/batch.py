@@ -206,7 +206,8 @@ class BatchEstimator(BaseEstimator):
         self.weights_ = fitted.weights()
         self.weight_names_ = np.array(fitted.encoding.group_names, object)
         self.feature_importances_ = fitted.importances()
-        names = fitted.encoding.names
+        self.variable_names_ = np.fromiter(fitted.encoding.names, object)
+        names = fitted.encoding.inputs.columns
         self.n_features_in_ = len(names)
         if all(isinstance(name, str) for name in names):
             self.feature_names_in_ = np.array(names, object)

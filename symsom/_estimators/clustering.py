@@ -162,6 +162,7 @@ class KMeans(Clustering):
         Global weights are repeated. A variable that takes no part has 0.
     weight_names_ : array of str
         The names of the columns of `weights_`.
+    variable_names_ : array of shape (variables,)
     feature_importances_ : array of shape (variables,)
         Each variable's share of the weighted dispersion. They add to 1, and are free of units.
     far_rows_ : array of int
@@ -174,8 +175,9 @@ class KMeans(Clustering):
     n_samples_seen_ : int
         By the last `fit` and every `partial_fit` since.
     n_features_in_ : int
+        The columns of X, in which an interval may have been two.
     feature_names_in_ : array of str
-        Only if the variables have names.
+        Their names, if they had any.
 
     References
     ----------
@@ -283,6 +285,7 @@ class FuzzyCMeans(Clustering):
         Global weights are repeated. A variable that takes no part has 0.
     weight_names_ : array of str
         The names of the columns of `weights_`.
+    variable_names_ : array of shape (variables,)
     feature_importances_ : array of shape (variables,)
         Each variable's share of the weighted dispersion. They add to 1, and are free of units.
     far_rows_ : array of int
@@ -295,8 +298,9 @@ class FuzzyCMeans(Clustering):
     n_samples_seen_ : int
         By the last `fit` and every `partial_fit` since.
     n_features_in_ : int
+        The columns of X, in which an interval may have been two.
     feature_names_in_ : array of str
-        Only if the variables have names.
+        Their names, if they had any.
 
     References
     ----------

@@ -5,7 +5,6 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from .._training.dask_rows import symbolic_part
 from .._training.dask_tasks import new_job
 from .._training.rows import LocalRows
 from .._types import Cells, Labels, Table
@@ -14,7 +13,11 @@ from .fitted import FittedModel
 from .sources import array_sample, partitions_of
 
 
-def impute(fitted: FittedModel, table: Table, labels: Labels) -> Table:
+def impute(fitted: FittedModel, X: Table, owner: str) -> Table:
+    table = fitted.encoding.match(X, owner)
+    labels = fitted.labels(LocalRows(table, fitted.encoding))
+    if isinstance(X, pd.DataFrame) and set(X.columns) == set(table.columns):
+        table = table[X.columns]
     # The label -1 of an empty row finds the overall prototype, last.
     prototypes = np.vstack([fitted.centres, fitted.stats.centre])
     stand_ins = fitted.encoding.decode(prototypes, isinstance(table, pd.DataFrame))
@@ -58,5 +61,4 @@ def impute_lazily(fitted: FittedModel, X: Table, owner: str) -> Table:
 def _impute_part(fitted: FittedModel, owner: str, part: Table) -> Table:
     if not len(part):
         return part
-    table = symbolic_part(part, fitted.encoding, owner)
-    return impute(fitted, table, fitted.labels(LocalRows(table, fitted.encoding)))
+    return impute(fitted, part, owner)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from .._checks import check_number, check_whole
-from .._encoding import Encoding, as_table
+from .._encoding import Encoding
 from .._training.measuring import measure_columns, varying_groups, widen
 from .._training.rows import Rows
 from .._training.scaling import ColumnStatistics
@@ -61,7 +61,7 @@ def resume(last: FittedModel, rows: Rows) -> Problem:
 
 def given_start(init: Table, owner: str, stats: ColumnStatistics, units: int) -> Floats:
     try:
-        values, _ = stats.encoding.encode(stats.encoding.match(as_table(init), owner))
+        values, _ = stats.encoding.encode(stats.encoding.match(init, owner))
     except (TypeError, ValueError) as error:
         raise ValueError(f"init must be a name, or prototypes in the form of X: {error}") from None
     if len(values) != units:

@@ -34,7 +34,8 @@ class SOM(SuperclusterMixin, Estimator):
     assignment : {"auto", "nearest", "neighborhood"}
         ``"nearest"`` is Kohonen's rule, which fills the map. ``"neighborhood"`` is de Carvalho's,
         which lowers J but drives rows to the corners. ``"auto"`` cools with the first, and spends
-        the last sixth of the epochs at the final radius with the second.
+        the last sixth of the epochs at the final radius with the second, if touching cells pull
+        on each other by under a quarter there (t_min up to 0.6, or under 1 for a bubble).
     radius : (t_max, t_min), optional
         The radius falls geometrically; by default from 0.233 x the grid's diameter to 0.33, and
         from twice those for a bubble.
@@ -94,6 +95,7 @@ class SOM(SuperclusterMixin, Estimator):
         Global weights are repeated. A variable that takes no part has 0.
     weight_names_ : array of str
         The names of the columns of `weights_`.
+    variable_names_ : array of shape (variables,)
     feature_importances_ : array of shape (variables,)
         Each variable's share of the weighted dispersion. They add to 1, and are free of units.
     far_rows_ : array of int
@@ -106,8 +108,9 @@ class SOM(SuperclusterMixin, Estimator):
     n_samples_seen_ : int
         By the last `fit` and every `partial_fit` since.
     n_features_in_ : int
+        The columns of X, in which an interval may have been two.
     feature_names_in_ : array of str
-        Only if the variables have names.
+        Their names, if they had any.
 
     References
     ----------
@@ -233,6 +236,10 @@ class MapPlan(Plan):
         else:
             stretch = 2 if self.grid.neighborhood == "bubble" else 1
             self.radius = stretch * max(0.233 * self.grid.diameter, 0.5), stretch * 0.33
+        # Under a wide neighbourhood, de Carvalho's rule would empty the map.
+        wide = self.radius[1] >= 1 if self.grid.neighborhood == "bubble" else self.radius[1] > 0.6
+        if wide and self.assignment == "auto":
+            self.assignment = "nearest"
         self.last = final_rule(self.grid, self.radius[1], self.assignment)
 
     @cached_property

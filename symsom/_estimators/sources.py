@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._encoding import Coding, Encoding, as_table, is_lazy, take_rows
+from .._encoding import Coding, Encoding, Inputs, is_lazy, read_input, take_rows
 from .._training.dask_rows import DaskRows, spread_sample
 from .._training.dask_tasks import Partitions
 from .._training.rows import LocalRows, Rows, check_weights, sample_positions, stack
@@ -28,20 +28,21 @@ def learn_rows(
         parts = partitions_of(X)
         if not sum(parts.lengths):
             raise ValueError("X has no rows")
-        sample = _frame_sample(parts) if parts.is_frame else array_sample(X)
-        encoding = Encoding.learn(sample, sum(parts.lengths), coding)
+        sample, inputs = _frame_sample(parts) if parts.is_frame else read_input(array_sample(X))
+        encoding = Encoding.learn(sample, sum(parts.lengths), coding, inputs)
         return DaskRows(parts, encoding, owner, sample_weight), encoding
-    sample = table = as_table(X)
+    table, inputs = read_input(X)
+    sample = table
     if len(table) > LEARNING_ROWS and any(getattr(table, "dtypes", np.empty(0)) == "histogram"):
         sample = take_rows(table, sample_positions(len(table), LEARNING_ROWS))
-    encoding = Encoding.learn(sample, len(table), coding)
+    encoding = Encoding.learn(sample, len(table), coding, inputs)
     return LocalRows(table, encoding, check_weights(sample_weight, len(table))), encoding
 
 
 def open_rows(X: Table, encoding: Encoding, owner: str, sample_weight: SampleWeight = None) -> Rows:
     """Open X under a fitted encoding."""
     if not is_lazy(X):
-        table = encoding.match(as_table(X), owner)
+        table = encoding.match(X, owner)
         return LocalRows(table, encoding, check_weights(sample_weight, len(table)))
     parts = partitions_of(X)
     if not parts.is_frame:
@@ -58,21 +59,21 @@ def partitions_of(X: Table) -> Partitions:
 
 
 def array_sample(X: Table) -> Table:
-    return as_table(np.zeros((1, *X.shape[1:]), X.dtype))
+    return np.zeros((1, *X.shape[1:]), X.dtype)
 
 
-def _frame_sample(parts: Partitions) -> pd.DataFrame:
+def _frame_sample(parts: Partitions) -> tuple[pd.DataFrame, Inputs]:
     """Fetch the rows that a fit in memory learns from, with the categories of every partition."""
     places = spread_sample(parts.lengths, LEARNING_ROWS)
     raw = stack(parts.map("sample", take_rows, places))
-    sample = as_table(raw)
+    sample, inputs = read_input(raw)
     parsed = [n for n, t in sample.dtypes.items() if t == "modal" and raw.dtypes[n] != "modal"]
     if parsed and len(sample) < sum(parts.lengths):  # the rest of the text may name others
         found = parts.map("categories", _modal_categories, [parsed] * len(places))
         for name in parsed:
             every = dict.fromkeys(category for part in found for category in part.get(name, ()))
             sample[name] = sample[name].astype(ModalDtype(every))
-    return sample
+    return sample, inputs
 
 
 def _modal_categories(part: pd.DataFrame, names: list[Any]) -> dict[Any, tuple]:

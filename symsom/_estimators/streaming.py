@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from .._encoding import as_table, is_lazy, take_rows
+from .._encoding import Inputs, is_lazy, read_input, take_rows
 from .._kernels import using_threads
 from .._streaming.running import Running
 from .._streaming.stream import Progress, learn
@@ -45,11 +45,12 @@ class StreamingEstimator(BatchEstimator):
         distance = draft._check_parameters()
         if is_lazy(X):
             raise ValueError("partial_fit takes rows in memory: pass a Dask collection to fit")
-        table, owner = as_table(X), type(self).__name__
         if draft.__sklearn_is_fitted__():
-            table = draft._state.encoding.match(table, owner)
-            distance = draft._state.distance
+            encoding, distance = draft._state.encoding, draft._state.distance
+            table, inputs = encoding.match(X, type(self).__name__), encoding.inputs
             draft._check_continuation()
+        else:
+            table, inputs = read_input(X)
         if not (distance.compiled or distance.quadratic):
             name = type(distance).__name__
             raise ValueError(f"the {name} distance has no running statistics: use fit")
@@ -57,7 +58,7 @@ class StreamingEstimator(BatchEstimator):
             weights = _weights(sample_weight, len(table), draft.__sklearn_is_fitted__())
             rest = table if weights.all() else take_rows(table, weights > 0)
             positive, start = weights[weights > 0], 0
-            while taken := draft._warm_up(rest, positive[start:], distance):
+            while taken := draft._warm_up(rest, positive[start:], distance, inputs):
                 rest, start = take_rows(rest, slice(taken, None)), start + taken
             if len(rest):
                 draft._state = draft._follow(rest, positive[start:], start)
@@ -87,7 +88,7 @@ class StreamingEstimator(BatchEstimator):
     def _describe_rows(self, rows: Rows) -> None:
         """Set the estimator's own attributes that have a value for each row."""
 
-    def _warm_up(self, table: Table, weights: Floats, distance: Distance) -> int:
+    def _warm_up(self, table: Table, weights: Floats, distance: Distance, inputs: Inputs) -> int:
         """Hold as many of these rows as the warm-up wants. Return how many a new fit took in."""
         fitted = self._state if self.__sklearn_is_fitted__() else None
         held = fitted.held if fitted else WarmUp()
@@ -97,10 +98,8 @@ class StreamingEstimator(BatchEstimator):
         first = take_rows(table, slice(room))
         news = fitted and _brings_news(fitted, first)
         if fitted and not news:
-            encoding, (values, _) = (
-                fitted.encoding,
-                fitted.encoding.encode(first),
-            )  # checks the cells
+            encoding = fitted.encoding
+            values, _ = encoding.encode(first, quiet=True)  # which checks the cells
             if isinstance(first, pd.DataFrame) != encoding.named:  # keep the form of the first rows
                 first = encoding.decode(values, encoding.named)
         held = held.add(first, weights[:room])
@@ -109,9 +108,8 @@ class StreamingEstimator(BatchEstimator):
             self._state = replace(fitted, held=held)
             return 0
         whole, seen = held.table(), len(first) + (fitted.n_seen if fitted else 0)
-        rows, encoding, unseen = held.rows(
-            whole, coding_for(distance, self.weight_by == "component")
-        )
+        coding = coding_for(distance, self.weight_by == "component")
+        rows, encoding, unseen = held.rows(whole, coding, inputs)
         self._solve(self._pose(rows, encoding, distance, complete=False))
         fitted, stream, kept = self._state, self._state.stream, ~unseen
         overall = stream.whole._replace(moments=stream.whole.moments.with_gaps(kept))

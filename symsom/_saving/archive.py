@@ -13,18 +13,19 @@ from numpy.lib import format as npy
 from .._files import atomic_write
 
 FORMAT = "symsom model"
-VERSION = 1
+VERSION = 2
 MANIFEST = "model.json"
 MAX_MANIFEST_BYTES = 2**26
 
 Arrays = dict[str, np.ndarray]
+Record = dict[str, Any]  # of JSON
 
 
 class RefusalError(ValueError):
     """The file cannot be loaded, though it may be whole."""
 
 
-def write_archive(path: str | os.PathLike[str], manifest: dict[str, Any], arrays: Arrays) -> None:
+def write_archive(path: str | os.PathLike[str], manifest: Record, arrays: Arrays) -> None:
     text = json.dumps({"format": FORMAT, "version": VERSION} | manifest, indent=1, allow_nan=False)
     if len(text) > MAX_MANIFEST_BYTES:
         raise ValueError(f"the names and categories take over {MAX_MANIFEST_BYTES:,} bytes")
@@ -36,7 +37,7 @@ def write_archive(path: str | os.PathLike[str], manifest: dict[str, Any], arrays
                 npy.write_array(member, np.ascontiguousarray(array), (1, 0), allow_pickle=False)
 
 
-def read_archive(stream: BinaryIO) -> tuple[dict[str, Any], Arrays]:
+def read_archive(stream: BinaryIO) -> tuple[Record, Arrays]:
     foreign = RefusalError("it is not a model written by symsom.save")
     if stream.read(4) != b"PK\3\4":
         raise foreign

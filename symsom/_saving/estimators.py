@@ -15,11 +15,11 @@ from .._estimators.som import final_rule
 from .._training.costs import Model
 from .._training.membership import Fuzzy, Hard, Membership
 from .._training.moments import Moments
-from .._training.scaling import Scaling
-from ..distances import Separable
+from ..distances import Distance
 from . import values
 from .archive import Arrays, RefusalError, read_archive, take, write_archive
-from .state import describe_objective, describe_stream, restore_objective, restore_stream
+from .migration import from_format_1
+from .state import describe_objective, describe_stream, per_group, restore_objective, restore_stream
 
 ESTIMATORS: dict[str, type[Estimator]] = {"SOM": SOM, "KMeans": KMeans, "FuzzyCMeans": FuzzyCMeans}
 
@@ -27,8 +27,8 @@ ESTIMATORS: dict[str, type[Estimator]] = {"SOM": SOM, "KMeans": KMeans, "FuzzyCM
 def save(model: Estimator, path: str | os.PathLike[str]) -> None:
     """Write a fitted estimator to one file, which appears whole or not at all.
 
-    The file holds arrays and JSON, and no code. So a `Separable` distance's functions are left
-    out, and `load` asks for them. A random generator is saved as a seed drawn from a copy of it.
+    The file holds arrays and JSON, and no code. So a distance of your own is left out, and
+    `load` asks for it. A random generator is saved as a seed drawn from a copy of it.
     After a fit on Dask, `labels_` and `memberships_` are lazy, and are left out.
 
     Parameters
@@ -50,12 +50,14 @@ def save(model: Estimator, path: str | os.PathLike[str]) -> None:
     for name in "labels", "memberships":
         if isinstance(per_row := getattr(model, f"{name}_", None), np.ndarray):
             arrays[name] = per_row
+    if len(fitted.far_rows):
+        arrays["far_rows"] = fitted.far_rows.astype(np.int64)
     pack = partial(values.pack, arrays=arrays)
     manifest: dict[str, Any] = {
         "estimator": type(model).__name__,
         "parameters": {name: pack(value) for name, value in model.get_params(deep=False).items()},
-        "criterion": describe_objective(fitted.objective, pack, arrays),
-        "stream": describe_stream(fitted, pack, arrays),
+        "criterion": describe_objective(fitted, pack, arrays),
+        "stream": describe_stream(fitted.stream, arrays),
     }
     if isinstance(model, SOM):
         assert isinstance(fitted.membership, Hard)
@@ -66,13 +68,13 @@ def save(model: Estimator, path: str | os.PathLike[str]) -> None:
     write_archive(path, manifest, arrays)
 
 
-def load(path: str | os.PathLike[str], *, distance: Separable | None = None) -> Any:
+def load(path: str | os.PathLike[str], *, distance: Distance | None = None) -> Any:
     """Read an estimator that `save` wrote. Nothing in the file is run.
 
     Parameters
     ----------
     path : str or path-like
-    distance : Separable, optional
+    distance : Separable or ElementwiseLoss, optional
         Only for a model that has such a distance: the same one again.
 
     Returns
@@ -86,8 +88,8 @@ def load(path: str | os.PathLike[str], *, distance: Separable | None = None) -> 
     """
     asked = []
 
-    def separable() -> Separable:
-        if not isinstance(distance, Separable):
+    def separable() -> Distance:
+        if not isinstance(distance, Distance):
             raise RefusalError(
                 "its distance is a function, which a file cannot hold: "
                 "pass it again, as load(path, distance=Separable(...))"
@@ -100,6 +102,8 @@ def load(path: str | os.PathLike[str], *, distance: Separable | None = None) -> 
             manifest, arrays = read_archive(stream)
             unpack = partial(values.unpack, arrays=arrays, separable=separable)
             with np.errstate(all="raise", under="ignore"):
+                if manifest["version"] == 1:
+                    from_format_1(manifest, arrays, unpack)
                 model = _restore(manifest, arrays, unpack)
         except RefusalError as error:
             raise ValueError(f"cannot load {path}: {error}") from None
@@ -118,13 +122,7 @@ def _restore(manifest: dict[str, Any], arrays: Arrays, unpack: Any) -> Estimator
     model = ESTIMATORS[manifest["estimator"]](**parameters)
     model._check_parameters()
     units = len(take(arrays, "prototypes", (None, None)))
-    objective = restore_objective(
-        manifest["criterion"],
-        unpack,
-        arrays,
-        units,
-        Scaling(bool(manifest["stream"]["scale"]), float(manifest["stream"]["reg"])),
-    )
+    objective = restore_objective(manifest["criterion"], unpack, arrays, units)
     width = objective.stats.encoding.width
     prototypes = take(arrays, "prototypes", (units, width))[None]
     weights = take(arrays, "weights", objective.start(prototypes).weights.shape[1:])[None]
@@ -152,16 +150,13 @@ def _restore(manifest: dict[str, Any], arrays: Arrays, unpack: Any) -> Estimator
 
     learned = Model(prototypes, weights)
     stream, held = restore_stream(manifest["stream"], unpack, arrays, objective, learned)
+    evidence = per_group(arrays, "evidence", objective.stats.encoding)
+    far = np.empty(0, np.int64)
+    if "far_rows" in arrays:
+        far = take(arrays, "far_rows", (None,), dtype=np.int64)
+    grid = model.grid_ if isinstance(model, SOM) else None
     fitted = FittedModel(
-        objective,
-        learned,
-        membership,
-        Moments(moments, width),
-        stream,
-        vars(model).get("grid_"),
-        1.0,
-        np.empty(0, np.int64),
-        held,
+        objective, learned, membership, Moments(moments, width), stream, grid, evidence, far, held
     )
     if objective.variable_weights(weights).min() < 0 or len(fitted.prototypes) != units:
         raise ValueError("its weights or prototypes are out of range")

@@ -1,12 +1,11 @@
 """What a fit has learned, under the names that it has in a file, and checked on its way back."""
 
-from collections.abc import Callable
-from typing import Any
+from dataclasses import fields
 
 import numpy as np
 
 from .._checks import check_choice, check_number, check_whole
-from .._encoding import Encoding, as_table
+from .._encoding import Encoding, Inputs
 from .._encoding.histograms import Quantiles
 from .._encoding.variables import Category, Interval, Number, Shares, Variable
 from .._estimators.fitted import FittedModel
@@ -20,68 +19,43 @@ from .._training.objective import Objective
 from .._training.rows import check_each_weight
 from .._training.scaling import ColumnStatistics, Scaling
 from .._training.weighting import WEIGHTINGS
-from ..distances import NAMED, resolve
-from .archive import Arrays, take
+from .._types import Floats
+from ..distances import NAMED, Distance, resolve
+from .archive import Arrays, Record, take
+from .values import Pack, Unpack
 
-# Each kind of variable, and its fields.
-KINDS: dict[str, tuple[type[Variable], tuple[str, ...]]] = {
-    "number": (Number, ("name",)),
-    "interval": (Interval, ("name",)),
-    "histogram": (Quantiles, ("name", "levels")),
-    "modal": (Shares, ("name", "categories")),
-    "category": (Category, ("name", "categories", "ordered")),
-}
+KINDS = {kind.kind: kind for kind in (Number, Interval, Quantiles, Shares, Category)}
 PER_COLUMN = "low", "high", "origin", "spread", "centre"
 
 
-def describe_objective(objective: Objective, pack: Callable[[Any], Any], arrays: Arrays) -> dict:
-    stats, weighting, encoding = objective.stats, objective.weighting, objective.stats.encoding
-    arrays |= {name: getattr(stats, name) for name in (*PER_COLUMN, "gains", "dispersion")}
-    arrays["floor"] = stats.epsilon
-    arrays["beta"] = np.ravel(weighting.beta)
-    names = (name for name, distance in NAMED.items() if distance is objective.distance)
+def describe_encoding(encoding: Encoding, pack: Pack) -> Record:
     return {
-        "distance": pack(next(names, objective.distance)),
-        "weighting": weighting.name,
-        "local": bool(weighting.local),
         "by_component": encoding.coding.split,
         "named": encoding.named,
+        "inputs": [pack(list(part)) for part in encoding.inputs],
         "variables": [
-            {"kind": v.kind} | {field: pack(getattr(v, field)) for field in KINDS[v.kind][1]}
+            {"kind": v.kind} | {field.name: pack(getattr(v, field.name)) for field in fields(v)}
             for v in encoding.variables
         ],
     }
 
 
-def restore_objective(
-    record: dict, unpack: Callable[[Any], Any], arrays: Arrays, units: int, scaling: Scaling
-) -> Objective:
-    check_choice("weighting", record["weighting"], *WEIGHTINGS)
-    distance = resolve(unpack(record["distance"]))
-    coding = coding_for(distance, bool(record["by_component"]))
+def restore_encoding(record: Record, unpack: Unpack, distance: Distance) -> Encoding:
     variables = tuple(_variable(entry, unpack) for entry in record["variables"])
-    encoding = Encoding(variables, coding, bool(record["named"]))
+    inputs = Inputs(*(tuple(unpack(part)) for part in record["inputs"]))
+    coding = coding_for(distance, bool(record["by_component"]))
+    encoding = Encoding(variables, coding, bool(record["named"]), inputs)
     if len(set(encoding.names)) < len(variables):
         raise ValueError("its variables' names repeat")
-    columns, groups = encoding.width, len(encoding.layout.variable)
-    gains, lead = take(arrays, "gains", (columns,)), np.unique(encoding.layout.group, True)[1]
-    ratios = (gains / encoding.layout.factors)[lead]
-    overall = take(arrays, "dispersion", (groups,)) / np.where(ratios, ratios, 1)
-    take(arrays, "floor", (groups,))
-    per_column = {name: take(arrays, name, (columns,)) for name in PER_COLUMN}
-    stats = ColumnStatistics(encoding, **per_column, overall=overall, scaling=scaling)
-    local = bool(record["local"])
-    beta = take(arrays, "beta", (1,), (units,))
-    least = min(stats.gains.min(), stats.dispersion.min(), stats.epsilon.min())
-    if least < 0 or stats.spread.min() <= 0 or beta.min() <= 1 or (stats.low > stats.high).any():
-        raise ValueError("its scales are out of range")
-    beta = beta[:, None] if local and len(beta) > 1 else float(beta[0])
-    return distance.objective(stats, WEIGHTINGS[record["weighting"]](local, beta), distance)
+    for _, lower, upper in inputs.pairs:
+        for position in lower, upper:
+            check_whole("a bound's column", position, 0, len(inputs.columns) - 1)
+    return encoding
 
 
-def _variable(entry: dict, unpack: Callable[[Any], Any]) -> Variable:
-    kind, fields = KINDS[entry["kind"]]
-    variable = kind(*(unpack(entry[field]) for field in fields))
+def _variable(entry: Record, unpack: Unpack) -> Variable:
+    given = {field: unpack(value) for field, value in entry.items() if field != "kind"}
+    variable: Variable = KINDS[entry["kind"]](**given)
     if isinstance(variable, Quantiles):
         levels = np.array(variable.levels)
         in_order = levels.dtype == float and levels.ndim == 1 and (variable.masses > 0).all()
@@ -90,36 +64,70 @@ def _variable(entry: dict, unpack: Callable[[Any], Any]) -> Variable:
     return variable
 
 
-def describe_stream(fitted: FittedModel, pack: Callable[[Any], Any], arrays: Arrays) -> dict:
-    stream, held = fitted.stream, fitted.held
-    arrays |= {"stream_low": stream.low, "stream_high": stream.high, "losses": stream.losses}
-    arrays |= zip(
-        ("whole_prototype", "whole_moments", "whole_losses"),
-        (stream.whole.prototypes, stream.whole.moments.packed, stream.whole.losses),
-        strict=True,
-    )
-    record: dict[str, Any] = {
-        "scale": fitted.stats.scaling.scale,
-        "reg": fitted.stats.scaling.reg,
-        "seen": int(stream.seen),
-        "refreshed": int(stream.refreshed),
-        "remembered": float(stream.remembered),
+def describe_objective(fitted: FittedModel, pack: Pack, arrays: Arrays) -> Record:
+    stats, weighting, scaling = fitted.stats, fitted.weighting, fitted.stats.scaling
+    arrays |= {name: getattr(stats, name) for name in (*PER_COLUMN, "overall")}
+    arrays["beta"] = np.ravel(weighting.beta)
+    optional = {name: getattr(scaling, name) for name in ("feature_weights", "auto_weights")}
+    optional["evidence"] = fitted.evidence
+    arrays |= {name: values for name, values in optional.items() if np.ndim(values)}
+    name = fitted.distance_name
+    return describe_encoding(fitted.encoding, pack) | {
+        "distance": name if name in NAMED else pack(fitted.distance),
+        "weighting": weighting.name,
+        "local": bool(weighting.local),
+        "scale": scaling.scale,
+        "reg": scaling.reg,
     }
-    if held is not None:
-        arrays["held_weights"] = held.weights
-        record["warm_up"] = {"rows": pack(held.table()), "fitted": held.fitted}
-    return record
+
+
+def per_group(arrays: Arrays, name: str, encoding: Encoding) -> Floats | float:
+    """Return an array that a file may lack, and that is then 1 for every group."""
+    return take(arrays, name, encoding.layout.variable.shape) if name in arrays else 1.0
+
+
+def restore_objective(record: Record, unpack: Unpack, arrays: Arrays, units: int) -> Objective:
+    check_choice("weighting", record["weighting"], *WEIGHTINGS)
+    check_number("reg", record["reg"], 0)
+    distance = resolve(unpack(record["distance"]))
+    encoding = restore_encoding(record, unpack, distance)
+    fixed = [per_group(arrays, name, encoding) for name in ("feature_weights", "auto_weights")]
+    stats = ColumnStatistics(
+        encoding,
+        **{name: take(arrays, name, (encoding.width,)) for name in PER_COLUMN},
+        overall=take(arrays, "overall", encoding.layout.variable.shape),
+        scaling=Scaling(bool(record["scale"]), record["reg"], *fixed),
+    )
+    local, beta = bool(record["local"]), take(arrays, "beta", (1,), (units,))
+    least = min(np.min(values) for values in (stats.overall, *fixed))
+    if least < 0 or stats.spread.min() <= 0 or beta.min() <= 1 or (stats.low > stats.high).any():
+        raise ValueError("its scales are out of range")
+    beta = beta[:, None] if local and len(beta) > 1 else float(beta[0])
+    return distance.objective(stats, WEIGHTINGS[record["weighting"]](local, beta), distance)
+
+
+def describe_stream(stream: Stream, arrays: Arrays) -> Record:
+    """The rows that a warm-up holds stay out: they are in the sums, from which it will go on."""
+    arrays |= {
+        "stream_low": stream.low,
+        "stream_high": stream.high,
+        "losses": stream.losses,
+        "whole_prototype": stream.whole.prototypes,
+        "whole_moments": stream.whole.moments.packed,
+        "whole_losses": stream.whole.losses,
+    }
+    counts = int(stream.seen), int(stream.refreshed), float(stream.remembered)
+    return dict(zip(("seen", "refreshed", "remembered"), counts, strict=True))
 
 
 def restore_stream(
-    record: dict, unpack: Callable[[Any], Any], arrays: Arrays, objective: Objective, model: Model
+    record: Record, unpack: Unpack, arrays: Arrays, objective: Objective, model: Model
 ) -> tuple[Stream, WarmUp | None]:
     stats = objective.stats
     width = len(stats.group)
     losses: tuple[int, ...] = model.prototypes.shape[1], stats.own
     if objective.distance.quadratic:
         losses = objective.g(model.weights).shape[1:]
-    check_number("reg", record["reg"], 0)
     check_number("remembered", record["remembered"], 0, strict=True)
     check_whole("refreshed", record["refreshed"])
     check_whole("seen", record["seen"], record["refreshed"], 2**62)
@@ -136,9 +144,9 @@ def restore_stream(
         ),
         take(arrays, "losses", losses),
     )
-    if "warm_up" not in record:
+    if "warm_up" not in record:  # as only format 1 has it
         return stream, None
-    table = stats.encoding.match(as_table(unpack(record["warm_up"]["rows"])), "the model")
+    table = stats.encoding.match(unpack(record["warm_up"]["rows"]), "the model")
     weights = check_each_weight(take(arrays, "held_weights", (len(table),)))
     check_whole("fitted", record["warm_up"]["fitted"], 1, len(table))
     return stream, WarmUp((table,), weights, record["warm_up"]["fitted"])

@@ -2,7 +2,7 @@
 
 import datetime as dt
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from copy import deepcopy
 from decimal import Decimal
 from typing import Any
@@ -10,10 +10,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..distances import InnerProduct, Minkowski, Separable
+from ..distances import Distance, InnerProduct, Minkowski
 from ..grid import Grid
 from ..table import HistogramArray, ModalArray
 from .archive import Arrays
+
+Pack = Callable[[Any], Any]
+Unpack = Callable[..., Any]
 
 
 def _table(index: list[Any], names: list[Any], columns: list[Any]) -> pd.DataFrame:
@@ -35,6 +38,8 @@ def _cells(column: pd.Series) -> Any:
 TYPES: dict[str, tuple[Any, Callable[[Any], Any], Callable[..., Any]]] = {
     "float": (float, lambda x: [repr(x)], float),  # infinite or NaN
     "tuple": (tuple, list, lambda *parts: parts),
+    "mapping": (Mapping, lambda x: list(map(list, x.items())), lambda *pairs: dict(pairs)),
+    "series": (pd.Series, lambda x: [x.tolist(), x.index.tolist()], pd.Series),
     "bytes": (bytes, lambda x: [x.hex()], bytes.fromhex),
     "decimal": (Decimal, lambda x: [str(x)], Decimal),
     "timestamp": (pd.Timestamp, lambda x: [x.isoformat()], pd.Timestamp),
@@ -79,7 +84,7 @@ def pack(value: Any, arrays: Arrays) -> Any:
     """Return a value as JSON. Its arrays of numbers are added to `arrays`."""
     if isinstance(value, np.random.Generator | np.random.RandomState):
         return int(deepcopy(value).choice(2**31))
-    if isinstance(value, np.ndarray | pd.Series):
+    if isinstance(value, np.ndarray):
         value = (
             np.ma.filled(value.astype(float), np.nan) if np.ma.isMA(value) else np.asarray(value)
         )
@@ -92,27 +97,26 @@ def pack(value: Any, arrays: Arrays) -> Any:
         return [pack(part, arrays) for part in value]
     if isinstance(value, str | int | None) or (isinstance(value, float) and math.isfinite(value)):
         return value
-    if isinstance(value, Separable):
-        return {"separable": []}
     for name, (kind, parts, _) in TYPES.items():
         if isinstance(value, kind):
             return {name: pack(parts(value), arrays)}
+    if isinstance(value, Distance):  # the user's own, which is code
+        return {"separable": []}
     raise ValueError(
         f"cannot save {value!r}, a {type(value).__name__}: names and categories must be text, "
         "numbers, dates, intervals or tuples of those"
     )
 
 
-def unpack(value: Any, arrays: Arrays, separable: Callable[[], Separable]) -> Any:
+def unpack(value: Any, arrays: Arrays, separable: Callable[[], Distance]) -> Any:
     if isinstance(value, list):
         return [unpack(part, arrays, separable) for part in value]
     if not isinstance(value, dict):
         return value
     [(name, parts)] = value.items()
     if name == "array":
-        return arrays.pop(
-            *parts
-        )  # each is used once, so a small file cannot unfold into a vast one
+        # Each is used once, so a small file cannot unfold into a vast one.
+        return arrays.pop(*parts)
     if name == "separable":
         return separable()
     return TYPES[name][2](*unpack(parts, arrays, separable))

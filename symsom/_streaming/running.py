@@ -35,6 +35,7 @@ class Running(NamedTuple):
         costs = replace(costs, centres=after.prototypes[None])
         masses = self.moments[None].smoothed(rule.neighborhood).masses[0].copy()
         mobile = np.ones(masses.shape[1])
+        mobile[costs.stats.encoding.residuals] = 0
         for span in costs.stats.categories:  # a mode waits for the next refresh
             mobile[span] = 0
         how = (rule.by_neighborhood, 0.0) if isinstance(rule, Hard) else (False, rule.fuzzifier)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from .._encoding import Coding, Encoding
+from .._encoding import Coding, Encoding, Inputs
 from .._encoding.variables import Category, Shares
 from .._training.rows import Block, EncodedRows, stack
 from .._types import Floats, Mask, Table
@@ -40,9 +40,11 @@ class WarmUp(NamedTuple):
             parts[k].isetitem(position, cells.take([-1] * len(parts[k]), allow_fill=True))
         return stack(parts)
 
-    def rows(self, table: Table, coding: Coding) -> tuple[EncodedRows, Encoding, Mask]:
+    def rows(
+        self, table: Table, coding: Coding, inputs: Inputs
+    ) -> tuple[EncodedRows, Encoding, Mask]:
         """Encode the held table. Also say which columns had no value, and were made constant."""
-        encoding = Encoding.learn(table, max(len(table), MIN_ROWS), coding)
+        encoding = Encoding.learn(table, max(len(table), MIN_ROWS), coding, inputs)
         values, gaps = encoding.encode(table)
         unseen, stand_in = np.asarray(np.isnan(values).all(axis=0)), np.zeros(encoding.width)
         stand_in[

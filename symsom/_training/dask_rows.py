@@ -13,13 +13,10 @@ from itertools import zip_longest
 from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
-import pandas as pd
 
-from .._encoding import Encoding, as_table, is_lazy
-from .._encoding.variables import Category, Number
+from .._encoding import Encoding, is_lazy
 from .._extras import require
 from .._types import Floats, Labels, Positions, SampleWeight, Table
-from ..table import as_symbolic
 from . import rows as local
 from .dask_tasks import Graph, Key, Partitions, reference, tasks
 from .rows import Block, Rows, check_each_weight, check_weights, join, sample_positions
@@ -60,7 +57,7 @@ class Reader(NamedTuple):
     def encode(self, first_row: int, part: Table | Encoded) -> Encoded:
         if isinstance(part, Encoded):
             return part
-        table = symbolic_part(part, self.encoding, self.owner)
+        table = self.encoding.match(part, self.owner)
         return Encoded(*self.encoding.encode(table, first_row, self.gaps is None))
 
     def block(self, first_row: int, part: Any, weights: Any = None, labels: Any = None) -> Block:
@@ -76,19 +73,6 @@ class Reader(NamedTuple):
         for start in range(0, len(inputs), 4):
             k, first_row, part, weights = inputs[start : start + 4]
             yield k, self.block(first_row, part, weights, last and last.labels[k])
-
-
-def symbolic_part(part: Table, encoding: Encoding, owner: str) -> Table:
-    """Read a partition as the whole table was read, whatever its own few cells suggest."""
-    if not (isinstance(part, pd.DataFrame) and encoding.named):
-        return encoding.match(as_table(part), owner)
-    plain = {v.name for v in encoding.variables if isinstance(v, Number | Category)}
-    is_plain = np.array([name in plain for name in part.columns])
-    if not is_plain.any():
-        part = as_symbolic(part)
-    elif not is_plain.all():
-        part = pd.concat([as_symbolic(part.loc[:, ~is_plain]), part.loc[:, is_plain]], axis=1)
-    return encoding.match(part, owner)
 
 
 def _total(function: Callable[[Block], T], reader: Reader, *inputs: Any) -> dict[int, T]:

@@ -145,7 +145,8 @@ class ColumnStatistics:
         return kernels.dispersions(self, moments.packed, prototypes, loss_sums, threads())
 
     def take_modes(self, prototypes: Floats) -> Floats:
-        """Turn each category's shares into its mode, in place. A tie goes to the first."""
+        """Make prototypes of means, in place: a category takes its first mode, a residual 0."""
+        prototypes[..., self.encoding.residuals] = 0
         for span in self.categories:
             shares = prototypes[..., span]
             modes = (shares >= shares.max(axis=-1, keepdims=True) - 1e-12).argmax(axis=-1)

@@ -133,7 +133,7 @@ class Quadratic(Objective):
         stats, local = self.stats, self.weighting.local
         diagonal = self.pool(super().dispersions(partition, prototypes))
         scatter = np.zeros((*diagonal.shape, diagonal.shape[2]))
-        # The sum of h (z - w)(z - w)' is that of h z z', plus C + C' for C = w (mass w / 2 - sums)'.
+        # The scatter about w is the sum of h z z' plus C + C', for C = w (mass w / 2 - sums)'.
         w = _scaled(prototypes, stats)
         rest = partition.moments.masses * w / 2 - partition.moments.sums * np.sqrt(stats.gains)
         for k, layer in enumerate(self.layers):
