@@ -3,12 +3,21 @@
 from collections.abc import Callable
 
 import numpy as np
-from sklearn.base import ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
+import pandas as pd
+from sklearn.base import (
+    BaseEstimator,
+    ClassNamePrefixFeaturesOutMixin,
+    ClusterMixin,
+    TransformerMixin,
+)
 from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
 
 from .._encoding import is_lazy
+from .._encoding.inputs import check_form
 from .._kernels import using_threads
 from .._types import Floats, PerRow, SampleWeight, Table
+from .anomalies import contributions
 from .imputation import impute, impute_lazily
 from .streaming import StreamingEstimator
 from .summary import SummaryMixin
@@ -87,6 +96,53 @@ class Estimator(
             partition = fitted.partition(self._open(X, sample_weight))
             return -float(fitted.objective.criterion(partition, fitted.model)[0])
 
+    def score_samples(self, X: Table) -> PerRow:
+        """Measure how normal each row is.
+
+        Parameters
+        ----------
+        X : table
+
+        Returns
+        -------
+        array of shape (rows,)
+            Minus the sum of the row's `contributions`, so that higher is more normal. A row with
+            nothing in it has NaN.
+        """
+        with using_threads(self.n_jobs):
+            return contributions(self._fitted, self._open(X), summed=True)
+
+    def contributions(self, X: Table) -> PerRow:
+        """Say which variables make each row unusual.
+
+        A variable contributes its part of the row's dissimilarity to its own prototype. If that
+        unit holds few rows, it adds its part of the way from there to the nearest other rows.
+
+        Parameters
+        ----------
+        X : table
+
+        Returns
+        -------
+        DataFrame or array of shape (rows, variables)
+            A DataFrame for a DataFrame in memory. Each row sums to minus its `score_samples`.
+
+        Examples
+        --------
+        >>> import symsom
+        >>> X = symsom.datasets.make_intervals(200, 3, random_state=0).data
+        >>> som = symsom.SOM().fit(X)
+        >>> odd = X[:1].assign(x1="[100, 101]")
+        >>> som.contributions(odd).idxmax(axis=1).item()
+        'x1'
+        """
+        X = X if is_lazy(X) else check_form(X)
+        with using_threads(self.n_jobs):
+            parts = contributions(self._fitted, self._open(X), summed=False)
+        if isinstance(X, pd.DataFrame):
+            return pd.DataFrame(parts, X.index, self._fitted.encoding.names, copy=False)
+        return parts
+
     def impute(self, X: Table) -> Table:
         """Fill each missing cell from its row's prototype.
 
@@ -123,3 +179,13 @@ class Estimator(
         tags.input_tags.allow_nan = tags.input_tags.three_d_array = True
         tags.transformer_tags.preserves_dtype = ["float64"]
         return tags
+
+
+def unwrap(model: object) -> Estimator:
+    """Return an estimator itself, or the map of a supervised one."""
+    if not isinstance(model, Estimator) and isinstance(model, BaseEstimator):
+        check_is_fitted(model)
+    inner = getattr(model, "som_", model)
+    if not isinstance(inner, Estimator):
+        raise ValueError(f"model must be one of symsom's estimators, not a {type(model).__name__}")
+    return inner

@@ -116,7 +116,7 @@ class FittedModel:
         return self.objective.unregularised.costs(self.model)
 
     @cached_property
-    def _labeller(self) -> Callable[[Block], Labels]:
+    def labeller(self) -> Callable[[Block], Labels]:
         return partial(_label, *self.membership.simplify(self.costs))
 
     def weights(self) -> Floats:
@@ -138,12 +138,12 @@ class FittedModel:
         return np.bincount(self.encoding.layout.variable, shares) / shares.sum()
 
     def labels(self, rows: Rows) -> PerRow:
-        return rows.per_row(self._labeller, 2, np.empty(0, np.int32))
+        return rows.per_row(self.labeller, 2, np.empty(0, np.int32))
 
     def labelled_sample(self, rows: Rows, size: int) -> Block:
         """Return at most `size` rows with their labels, and none that is empty."""
         sample = _checked(rows).sample(size)
-        labels = self._labeller(Block.of(sample.values))
+        labels = self.labeller(Block.of(sample.values))
         return Block(sample.values[labels >= 0], None, labels[None, labels >= 0], sample.gaps)
 
     def from_costs(self, rows: Rows, function: Callable[[Floats], np.ndarray]) -> PerRow:

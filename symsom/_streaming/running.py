@@ -62,8 +62,9 @@ class Running(NamedTuple):
         return stats.take_modes(prototypes)
 
     def dispersions(self, stats: ColumnStatistics, moments: Moments, prototypes: Floats) -> Floats:
-        loss_sums = self.losses * moments.column_masses[..., : stats.own]
-        return stats.dispersions(moments, prototypes, loss_sums)
+        """Return the separable S: for a quadratic distance, the diagonal of the scatter."""
+        masses = moments.column_masses[..., : stats.own]
+        return stats.dispersions(moments, prototypes, self.losses * masses if stats.own else masses)
 
     def improve(self, objective: Objective, weights: Floats, rule: Membership) -> Model:
         """Take the representation and weighting steps of the batch algorithm."""

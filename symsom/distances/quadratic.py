@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 
 import numpy as np
+import pandas as pd
 
 from .._encoding import Coding, Encoding
 from .._encoding.variables import Interval, Number
@@ -124,8 +125,12 @@ class Quadratic(Objective):
         terms = super().terms(values, model, units)
         errors = (values - model.prototypes[0, units]) * np.sqrt(self.stats.gains)
         for layer, (matrices,) in zip(self.layers, self._couplings(model.weights), strict=True):
-            pulls = _times(errors[:, layer], matrices[units] if self.weighting.local else matrices)
-            terms[:, self.stats.group[layer]] += errors[:, layer] * pulls
+            parts, groups = errors[:, layer], self.stats.group[layer]
+            shared = pd.Series(units).groupby(units).indices if self.weighting.local else {0: ...}
+            with serial_blas():
+                for unit, rows in shared.items():
+                    parts[rows] *= parts[rows] @ matrices[unit]
+            terms[:, groups] += parts
         return terms
 
     def dispersions(self, partition: Partition, prototypes: Floats) -> Floats:
