@@ -50,23 +50,26 @@ class Scorer:
         self.left_out = replace(self.objective, stats=left_out)
         self.typical += left_out.dispersion
         self.counted = stats.active | left_out.active
+        # New rows lie further from their prototypes than those that made them.
+        spent = min(np.count_nonzero(fitted.masses) / fitted.stream.remembered, 0.5)
+        self.expected = self.typical.sum() * (1 + spent) / (1 - spent)
 
     def _isolation(self, fitted: FittedModel, units: Positions) -> Floats:
-        """Return the mean parts of D to these units from the prototypes of the nearest rows."""
+        """Return the mean parts of D from these prototypes to the units of the nearest rows."""
         others, shares = _references(fitted.masses)
         wanted = min(max(NEIGHBOR_SHARE, MIN_NEIGHBORS / fitted.stream.remembered), 0.5)
-        order = np.argsort(fitted.dissimilarities(fitted.centres[others], units).T, axis=1)
+        order = np.argsort(fitted.dissimilarities(fitted.centres[units], others), axis=1)
         taken = np.diff(np.minimum(shares[order].cumsum(axis=1) / wanted, 1), axis=1, prepend=0)
         unit, rank = np.nonzero(taken)
         parts = self.objective.terms(
-            fitted.centres[others[order[unit, rank]]], self.model, units[unit]
+            fitted.centres[units[unit]], self.model, others[order[unit, rank]]
         )
         return csr_array((taken[unit, rank], (unit, np.arange(len(unit))))) @ parts
 
     def __call__(self, slab: Block, summed: bool) -> Floats:
         labels = self.label(slab)
         parts = self.objective.terms(slab.values, self.model, labels)
-        parts += self.isolation[labels]
+        parts += self.isolation.take(labels, axis=0)
         if self.left_out.stats.active.any():
             parts += self.left_out.group_losses(slab.values, self.left_out.stats.centre)
         if slab.gaps:
@@ -82,7 +85,7 @@ class Scorer:
         """Scale the observed parts up to a whole row's.
 
         With fewer variables to match, a row finds a closer unit. So its gaps then make up what it
-        lacks of a typical row's total.
+        lacks of a typical new row's total.
         """
         missing = np.isnan(parts)
         parts[missing] = 0
@@ -90,7 +93,7 @@ class Scorer:
         sizes = self.counted * (self.typical + (0.1 * self.typical.mean() or 1.0))
         lost, kept = np.einsum("ig,g->i", missing, sizes), np.einsum("ig,g->i", ~missing, sizes)
         parts *= 1 + np.divide(lost, kept, out=np.zeros_like(lost), where=kept > 0)[:, None]
-        lacking = np.maximum(self.typical.sum() - parts.sum(axis=1), 0)
+        lacking = np.maximum(self.expected - parts.sum(axis=1), 0)
         parts += missing * sizes * np.divide(lacking, lost, out=lost, where=lost > 0)[:, None]
 
 

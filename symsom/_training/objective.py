@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from .._encoding import Coding
 from .._kernels import kernels
@@ -68,14 +69,18 @@ class Objective:
         losses[..., own:] *= losses[..., own:]
         if own:
             losses[..., :own] = self.losses(values[..., :own], centres[..., :own])
-        losses *= stats.gains
-        order = np.argsort(stats.lead)
-        return np.add.reduceat(losses, stats.lead[order], axis=-1)[..., np.argsort(order)]
+        by_group = self._grouping @ losses.reshape(-1, len(stats.group)).T
+        return by_group.T.reshape(*losses.shape[:-1], len(stats.lead))
+
+    @cached_property
+    def _grouping(self) -> csr_array:
+        """The gains as (groups, columns). It is sparse, so a gap stays in its own group."""
+        return csr_array((self.stats.gains, (self.stats.group, np.arange(len(self.stats.group)))))
 
     def terms(self, values: Floats, model: Model, units: Positions) -> Floats:
         """Return each group's part of D, without epsilon, between each row and its unit."""
         gains = self.variable_gains(model.weights)[0]
-        losses = self.group_losses(values, model.prototypes[0, units])
+        losses = self.group_losses(values, model.prototypes[0].take(units, axis=0))
         return losses * (gains[units] if self.weighting.local else gains)
 
     def costs_as(self, model: Model, units: Index, centres: Floats) -> CostTable:
