@@ -45,10 +45,60 @@ def rough_histograms(seed, n):
 )
 def test_histogram_distances_are_integrals_over_quantiles(distance, power, n, tolerance):
     table = rough_histograms(0, n)
-    model = KMeans(3, distance=distance, n_init=1, random_state=0, **PLAIN).fit(table)
+    model = KMeans(3, distance=distance, n_init=1, max_iter=3, random_state=0, **PLAIN).fit(table)
     rows, units = ([quantiles(cell) for cell in t["h"][:12]] for t in (table, model.prototypes_))
     integrals = [[np.mean(np.abs(row - unit) ** power) for unit in units] for row in rows]
     assert_allclose(model.transform(table)[:12], integrals, rtol=tolerance, atol=tolerance)
+
+
+def ratings(n, **options):
+    """Histograms of a few ratings from 1 to 5 each, whose quantile functions jump."""
+    rng = np.random.default_rng(0)
+    groups = np.repeat(np.arange(n), rng.integers(5, 40, n))
+    stars = np.rint(rng.normal(rng.uniform(2, 4.5, n)[groups])).clip(1, 5)
+    return symsom.aggregate(pd.DataFrame({"g": groups, "h": stars}), "g", "histogram", **options)
+
+
+@pytest.mark.parametrize("options", [{}, {"bins": 10}], ids=str)
+def test_a_large_table_of_histograms_keeps_its_distances(options):
+    table = ratings(8000, **options)
+    model = KMeans(4, n_init=1, max_iter=5, random_state=0, **PLAIN).fit(table)
+    rows, units = ([quantiles(cell) for cell in t["h"][:20]] for t in (table, model.prototypes_))
+    integrals = [[np.mean((row - unit) ** 2) for unit in units] for row in rows]
+    assert_allclose(model.transform(table[:20]), integrals, rtol=0.01)
+    between = [[np.mean((row - other) ** 2) for other in rows[:5]] for row in rows]
+    found = symsom.stats.pairwise_distances(table[:20], table, scale=False)[:, :5]
+    assert_allclose(found, between, rtol=0.01)
+
+
+def test_smooth_histograms_take_few_columns():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({j: histograms(rng.normal(0, 2, 300), 3, j, bins=20) for j in range(12)})
+    assert KMeans(2, n_init=1, max_iter=1).fit(table)._fitted.encoding.width <= 12 * 20
+
+
+@pytest.mark.parametrize("learn", ["fit", "partial_fit"])
+def test_new_rows_keep_the_detail_that_no_prototype_has(learn):
+    table = rough_histograms(2, 1500)
+    model = getattr(KMeans(2, n_init=1, random_state=0, **PLAIN), learn)(table)
+    new = ratings(6, bins=10)
+    integrals = [
+        [np.mean((quantiles(row) - quantiles(unit)) ** 2) for unit in model.prototypes_["h"]]
+        for row in new["h"]
+    ]
+    assert_allclose(model.transform(new), integrals, rtol=0.01)
+    assert_allclose(model.transform(model.prototypes_).min(axis=1), 0, atol=1e-9)
+
+
+@pytest.mark.parametrize("distance", ["cityblock", symsom.Minkowski(1.5)], ids=str)
+def test_split_histogram_prototypes_stay_within_the_data(distance):
+    rng = np.random.default_rng(0)
+    groups = np.repeat(np.arange(40), 10)
+    shares = rng.beta(*rng.uniform(0.1, 2, (2, 40))[:, groups])
+    table = symsom.aggregate(pd.DataFrame({"g": groups, "h": shares}), "g", "histogram", bins=3)
+    model = KMeans(12, distance=distance, weight_by="component", n_init=1, max_iter=2)
+    cells = model.set_params(random_state=0).fit(table).prototypes_["h"].array
+    assert shares.min() <= cells.lower.min() and cells.upper.max() <= shares.max()
 
 
 @pytest.mark.parametrize("weight_by", ["variable", "component"])
@@ -108,7 +158,8 @@ def test_widths_that_differ_by_rounding_take_no_part():
 def test_a_mixed_table_adds_up_its_variables():
     table, _ = mixed()
     table = table.drop(columns="ages")
-    model = KMeans(3, scope="local", reg=0, random_state=0, distance="cityblock").fit(table)
+    model = KMeans(3, weighting="product", scope="local", random_state=0, distance="cityblock")
+    model.fit(table)
     whole = KMeans(1, distance="cityblock").fit(table).prototypes_
 
     def losses(units):
@@ -125,7 +176,7 @@ def test_a_mixed_table_adds_up_its_variables():
         return np.stack([bounds("v0"), bounds("v1"), colour, number, votes], axis=2)
 
     scaled = losses(model.prototypes_) / losses(whole).mean(axis=0)
-    assert_allclose(model.transform(table), ((scaled + 1e-12) * model.weights_).sum(axis=2), 1e-6)
+    assert_allclose(model.transform(table), (scaled * model.weights_).sum(axis=2), 1e-6)
 
 
 DISTANCES = [

@@ -17,6 +17,7 @@ from ..table._pandas import column_arrays
 from .histograms import Quantiles
 from .inputs import Inputs, as_table, check_form
 from .matching import match_frame
+from .slicing import choose_slices
 from .variables import (
     Category,
     Coding,
@@ -78,9 +79,7 @@ class Encoding:
             raise ValueError(f"several variables are named {repeated!r}: rename them")
         columns = dict(zip(sample.columns, column_arrays(sample), strict=True))
         histograms = {n: c for n, c in columns.items() if isinstance(c, HistogramArray)}
-        sliced = {
-            n: Quantiles.learn(n, c, coding, n_rows, len(histograms)) for n, c in histograms.items()
-        }
+        sliced = choose_slices(histograms, coding, n_rows, pairwise) if histograms else {}
         variables = (sliced.get(name) or _learn(name, cells) for name, cells in columns.items())
         return cls(tuple(variables), coding, True, inputs)
 

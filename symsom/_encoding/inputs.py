@@ -1,6 +1,6 @@
 """Whatever a user passes as X, as a symbolic DataFrame or a float array."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from os import PathLike
 from typing import Any, NamedTuple
 
@@ -24,6 +24,21 @@ class Inputs(NamedTuple):
 
 def is_lazy(X: object) -> bool:
     return hasattr(X, "__dask_graph__")
+
+
+def check_in_memory(X: Any) -> Any:
+    if is_lazy(X):
+        raise ValueError("X is a Dask collection: pass X.compute(), or a sample of its rows")
+    return X
+
+
+def record_columns(estimator: Any, columns: Sequence[Hashable]) -> None:
+    """Set the attributes by which scikit-learn knows an estimator's input."""
+    estimator.n_features_in_ = len(columns)
+    if all(isinstance(name, str) for name in columns):
+        estimator.feature_names_in_ = np.array(columns, object)
+    elif hasattr(estimator, "feature_names_in_"):
+        del estimator.feature_names_in_
 
 
 def as_table(X: Any) -> Table:

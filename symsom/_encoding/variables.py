@@ -47,6 +47,10 @@ class Variable:
     def factors(self, coding: Coding) -> Floats:
         raise NotImplementedError
 
+    def suffixes(self, coding: Coding) -> list[str]:
+        """Return what each column's name adds to the variable's."""
+        raise NotImplementedError
+
     def takes_loss(self, coding: Coding) -> bool:
         """Say whether the distance's loss applies. If not, the loss is squared."""
         return True
@@ -82,6 +86,9 @@ class Number(Variable):
     def factors(self, coding: Coding) -> Floats:
         return np.ones(1)
 
+    def suffixes(self, coding: Coding) -> list[str]:
+        return [""]
+
     def accepts(self, column: Cells) -> bool:
         return holds_numbers(column)
 
@@ -109,6 +116,9 @@ class Interval(Variable):
     def factors(self, coding: Coding) -> Floats:
         return np.array(coding.factors) if coding.centred else np.ones(2)
 
+    def suffixes(self, coding: Coding) -> list[str]:
+        return ["_centre", "_radius"] if coding.centred else ["_lower", "_upper"]
+
     def accepts(self, column: Cells) -> bool:
         return isinstance(column.dtype, pd.IntervalDtype) and column.dtype.subtype.kind in "fiu"
 
@@ -129,6 +139,9 @@ class Shares(Variable):
 
     def factors(self, coding: Coding) -> Floats:
         return np.ones(len(self.categories) + 1)
+
+    def suffixes(self, coding: Coding) -> list[str]:
+        return [f"_{category}" for category in (*self.categories, "(unseen)")]
 
     def takes_loss(self, coding: Coding) -> bool:
         # Only means of shares still sum to 1.
