@@ -1,7 +1,10 @@
 from . import datasets as datasets
 from . import metrics as metrics
 from . import plot as plot
+from . import stats as stats
+from ._aggregator import Aggregator as Aggregator
 from ._embedding import _C_API as _C_API
+from ._encoder import Encoder as Encoder
 from ._estimators import SOM as SOM
 from ._estimators import FuzzyCMeans as FuzzyCMeans
 from ._estimators import KMeans as KMeans
@@ -24,5 +27,6 @@ from .table import ModalArray as ModalArray
 from .table import ModalDtype as ModalDtype
 from .table import aggregate as aggregate
 from .table import as_symbolic as as_symbolic
+from .table import map_values as map_values
 
 __version__: str

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
+from ._encoding import record_columns
 from .table._keys import grouper_options
 from .table.aggregation import aggregate, prepare
 
@@ -122,11 +123,8 @@ class Aggregator(TransformerMixin, BaseEstimator):
         return aggregator
 
     def _settle(self, kinds: dict[Any, str], columns: list[Any]) -> None:
-        self.kinds_, self._columns, self.n_features_in_ = kinds, columns, len(columns)
-        if all(isinstance(name, str) for name in columns):
-            self.feature_names_in_ = np.array(columns, object)
-        elif hasattr(self, "feature_names_in_"):
-            del self.feature_names_in_
+        self.kinds_, self._columns = kinds, columns
+        record_columns(self, columns)
 
 
 def _listed(by: Any) -> list[Any]:

@@ -2,6 +2,7 @@
 
 from .aggregation import aggregate
 from .histogram import Histogram, HistogramArray, HistogramDtype
+from .mapping import map_values
 from .modal import Modal, ModalArray, ModalDtype
 from .symbolic import as_symbolic
 
@@ -14,4 +15,5 @@ __all__ = [
     "ModalDtype",
     "aggregate",
     "as_symbolic",
+    "map_values",
 ]

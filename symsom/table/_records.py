@@ -21,7 +21,7 @@ class Records:
 
     def __init__(self, frame: Any, by: list[Hashable], nominal: Sequence[Hashable]) -> None:
         self._frame = frame
-        self._codes, self.groups = _group(_keys(frame, by))
+        self._codes, self.groups = group_rows(frame, by)
         self.categories = {name: _categories(frame[name].unique()) for name in nominal}
 
     def fold(
@@ -57,6 +57,11 @@ class DaskRecords(Records):
         if merge is None:
             frame, merge = frame.shuffle(on=self._by), np.fmin
         return _reduce(frame, partial(_summarise, statistics, self._by, self._keys), merge)
+
+
+def group_rows(frame: pd.DataFrame, by: list[Hashable]) -> tuple[Codes, pd.Index]:
+    """Return each row's group by these columns or index levels, and the groups' labels."""
+    return _group(_keys(frame, by))
 
 
 def _keys(frame: pd.DataFrame, by: list[Hashable]) -> pd.DataFrame:

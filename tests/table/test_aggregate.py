@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from pandas.testing import assert_frame_equal
 
-from symsom._aggregator import Aggregator
+from symsom import Aggregator
 from symsom.table import Histogram, aggregate
 
 
