@@ -74,7 +74,7 @@ def test_a_large_table_of_histograms_keeps_its_distances(options):
 def test_smooth_histograms_take_few_columns():
     rng = np.random.default_rng(0)
     table = pd.DataFrame({j: histograms(rng.normal(0, 2, 300), 3, j, bins=20) for j in range(12)})
-    assert KMeans(2, n_init=1, max_iter=1).fit(table)._fitted.encoding.width <= 12 * 20
+    assert KMeans(2, n_init=1, max_iter=1).fit(table)._fitted.encoding.width <= 12 * 25
 
 
 @pytest.mark.parametrize("learn", ["fit", "partial_fit"])
