@@ -1,39 +1,31 @@
 """Build the columns that several formats share: text, sets and names."""
 
 from collections import Counter
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from symsom.table import ModalArray
+from symsom.table.bounds import Columns
+
+Table = tuple[Columns, pd.Index]  # what a reader returns; the bounds are not checked yet
 
 
-def text_column(cells: Any) -> pd.Series:
-    """Return pandas' usual column of text; None and NaN are missing."""
+def text_column(cells: Any) -> Any:
+    """Return pandas' usual array of text; None and NaN are missing."""
     cells = np.asarray(cells, dtype=object)
-    return pd.Series(np.where(pd.isna(cells), np.nan, cells))
+    return pd.Series(np.where(pd.isna(cells), np.nan, cells)).array
 
 
-def tabulate(cells: Sequence[dict[str, float]]) -> tuple[np.ndarray, list[str]]:
-    """Spread each cell's weights over the categories of all cells."""
-    table = pd.DataFrame(cells, index=range(len(cells)), dtype=float).fillna(0)
-    return table.to_numpy(), list(table.columns)
-
-
-def set_column(
-    members: np.ndarray, categories: Sequence[str], rows: pd.Index, variable: Hashable
-) -> pd.Series | ModalArray:
-    """Turn rows of 0 and 1 into text if no row has two members, else into equal shares."""
-    modal = ModalArray.from_shares(members, categories, rows=rows, variable=variable)
-    chosen = modal.shares > 0
+def set_column(members: ModalArray) -> Any:
+    """Return sets as text if none has two members."""
+    chosen = members.shares > 0
     if (chosen.sum(axis=1) > 1).any():
-        return modal
-    cells = np.full(len(chosen), None)
-    owners, codes = np.nonzero(chosen)
-    cells[owners] = np.array(categories, dtype=object)[codes]
-    return text_column(cells)
+        return members
+    labels = np.array([*members.categories, None], object)
+    return text_column(labels[np.c_[chosen, members.isna()].argmax(axis=1)])
 
 
 def distinct(labels: Sequence[str]) -> list[str]:

@@ -1,69 +1,117 @@
-"""Find the header among the first rows of a sheet, and the columns that its names single out."""
+"""Find the header among the first rows of a sheet."""
 
-from itertools import compress
+from collections import Counter
 
 from symsom.table.notation import is_bare_intervals, is_symbolic
 from symsom.table.numerals import MISSING, is_number, plain
-from symsom.table.pairing import BOUND_WORDS
+from symsom.table.pairing import BOUND_WORDS, find_pairs
 
 from .options import Options
-from .rsda import marker
+from .roles import FIRST_COLUMN_ROW_NAMES, ROW_NAME_SUFFIX, ROW_NAMES
+from .text import marker
 
-ROW_NAMES = frozenset({"name", "names", "concept", "rowname", "rownames", "row.names", "row_name"})
-FIRST_COLUMN_ROW_NAMES = ROW_NAMES | {
-    "",
-    "unnamed: 0",
-    "id",
-    "index",
-    "row",
-    "unit",
-    "cell",
-    "cluster",
-}
-ROW_NAME_SUFFIX = " (row name)"
-_BOUNDS = frozenset(word for pair in BOUND_WORDS for word in pair)
-CLASS_NAMES = frozenset({"class", "label", "category"})
+_STATISTICS = {word for pair in BOUND_WORDS for word in pair} | {"mean", "median", "std", "count"}
 _STUDIED_COLUMNS = 200
 
 
 def find_header(rows: list[list[str]], options: Options) -> tuple[int, list[str] | None]:
     """Return the position of the first row of data, and the column names if there are any."""
-    position = 0 if options.header else _header_position(rows)
-    if options.names is not None:
-        # Given names replace a header only where the caller points to one.
-        return (1 if options.header else _first_data_row(rows) or 0), list(options.names)
+    if not rows:
+        raise ValueError("the file is empty")
+    position = 0 if options.header else _header_position(rows, options.names is None)
     if position is None:
-        return _first_data_row(rows) or 0, None
-    names = rows[position]
+        # With no header to mark the table's start, only a lone cell of text is surely a title.
+        titles = (_extent(row) == 1 and _kind(row[0]) == "text" for row in rows)
+        start, names = next((k for k, title in enumerate(titles) if not title), 0), None
+        if start:
+            options.warnings.append(f"the lines down to {rows[start - 1][0]!r} are taken as titles")
+    else:
+        start, names = _names(rows, position, options)
+    if start == len(rows):
+        raise ValueError("the file has no rows below its header")
+    return start, names if options.names is None else list(options.names)
+
+
+def _header_position(rows: list[list[str]], expected: bool) -> int | None:
+    filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
+    # RSDA's header may hold numbers, but it is the first row with markers.
+    marked = (k for k, row in enumerate(rows) if any(map(marker, row[:_STUDIED_COLUMNS])))
+    if (k := next(marked, None)) is not None and max(filled[:k], default=0) < filled[k]:
+        return k
+    step = max(map(len, rows)) // _STUDIED_COLUMNS + 1
+    kinds = [[_kind(cell) for cell in row[::step]] for row in rows]
+    values = [row.count("number") + row.count("symbolic") for row in kinds]
+    if not any(values):
+        return filled.index(max(filled)) if expected else None
+    # The first full row of values: a note such as "Year, 2020" is less.
+    valued = [k for k, count in enumerate(values) if 2 * count > max(values)]
+    valued = [k for k in valued if not rows[k][0].startswith(("# ", "% "))] or valued
+    widest = max(filled[k] for k in valued)
+    first = next(k for k in valued if 2 * filled[k] > widest + 1 or filled[k] == widest)
+
+    def differs(upper: int, lower: int) -> bool:
+        pairs = zip(kinds[upper], kinds[min(lower, len(rows) - 1)], strict=False)
+        return any(a and b not in (None, "text", a) for a, b in pairs)
+
+    above = [
+        k
+        for k in range(first)
+        if 2 * filled[k] >= filled[first]
+        and (not values[k] or differs(k, first))
+        and (_extent(rows[k]) > 1 or _extent(rows[first]) == 1)
+    ]
+    if above:
+        return max(
+            above, key=lambda k: (abs(len(rows[k]) - len(rows[first])) <= 1, filled[k], -values[k])
+        )
+    # A header may hold numbers, such as years.
+    corner = rows[first][0].strip().casefold()
+    named = corner in FIRST_COLUMN_ROW_NAMES and (
+        corner or all(row[0] for row in rows[first + 1 :])
+    )
+    return first if named or corner.endswith(ROW_NAME_SUFFIX) or differs(first, first + 1) else None
+
+
+def _names(rows: list[list[str]], position: int, options: Options) -> tuple[int, list[str]]:
+    names, start = rows[position], position + 1
     for second in (position, position + 1):
-        if 0 < second < len(rows) and (merged := _grouped_bounds(rows[second - 1], rows[second])):
-            names, position = merged, second
+        if 0 < second < len(rows) and (joined := _joined(rows[second - 1], rows[second])):
+            names, start = joined, second + 1
+            # pandas puts the names of the index in a third row.
+            for keys in rows[start : start + 1]:
+                if [bool(key.strip()) for key in keys] == [not name for name in names]:
+                    pairs = zip(keys, names, strict=True)
+                    names, start = [name or key + ROW_NAME_SUFFIX for key, name in pairs], start + 1
             break
-    below = rows[position + 1 :]
-    # R writes no header field for its row names.
-    if (
-        below
-        and all(len(row) == len(names) + 1 for row in below)
+    below, corner = rows[start:], names[0].strip()
+    bare = [corner.lstrip("#% "), *names[1:]]
+    if options.delimiter == " " and corner in ("#", "%", "#n", "#att"):  # a comment, as in SOM_PAK
+        names = names[1:]
+    elif corner != bare[0] and len(find_pairs(bare)) > len(find_pairs(names)):
+        names = bare
+    elif (  # R writes no header field for its row names
+        all(len(row) == len(names) + 1 for row in below)
         and any(row[_extent(names)].strip() for row in below)
         and len({row[0] for row in below}) == len(below)
-        and names[0].strip().casefold() not in ROW_NAMES | {""}
+        and corner.casefold() not in ROW_NAMES | {""}
+        and corner == bare[0]
     ):
         names = ["", *names]
-    return position + 1, names[: max(map(_extent, [names, *below]))]
+    return start, names[: max(map(_extent, [names, *below]))]
 
 
-def _grouped_bounds(groups: list[str], names: list[str]) -> list[str] | None:
+def _joined(groups: list[str], names: list[str]) -> list[str] | None:
     """Join a header of two rows, in which a variable's name stands over its min and max."""
-    is_bound = [name.strip().casefold() in _BOUNDS for name in names]
-    if sum(is_bound) < 4 or len(groups) != len(names):
+    counts = Counter(name.strip().casefold() for name in names)
+    repeats = max(min(counts[lower], counts[upper]) for lower, upper in BOUND_WORDS)
+    if len(groups) != len(names) or not (repeats > 1 or (repeats and _extent(groups) > 1)):
         return None
-    if len({name.strip().casefold() for name in compress(names, is_bound)}) != 2:
-        return None
-    merged, variable = [], ""
-    for group, name, bound in zip(groups, names, is_bound, strict=True):
-        variable = group.strip() or variable  # a merged cell fills only its first column
-        merged.append(f"{variable} {name.strip()}" if bound else name.strip() or group)
-    return merged
+    joined, variable = [], ""
+    for group, name in zip(map(str.strip, groups), map(str.strip, names), strict=True):
+        variable = group or variable  # a merged cell fills only its first column
+        is_part = name.casefold() in _STATISTICS or (name and counts[name.casefold()] > 1)
+        joined.append(f"{variable}_{name}" if is_part and variable else name or group)
+    return None if repeats == 1 and counts["variable"] else joined
 
 
 def _extent(cells: list[str]) -> int:
@@ -77,44 +125,3 @@ def _kind(cell: str) -> str | None:
     if is_number(text):
         return "number"
     return "symbolic" if is_symbolic(text) or is_bare_intervals([text]) else "text"
-
-
-def _spans(rows: list[list[str]]) -> list[int]:
-    """Count each row's filled cells right of the first column, where titles stand."""
-    filled = [[k for k, cell in enumerate(row) if cell.strip()] for row in rows]
-    margin = min(columns[0] for columns in filled)
-    return [sum(k > margin for k in columns) for columns in filled]
-
-
-def _first_data_row(rows: list[list[str]]) -> int | None:
-    """Return the first row that holds values and is more than a note such as "Year, 2020"."""
-    spans = _spans(rows)
-    step = max(map(len, rows)) // _STUDIED_COLUMNS + 1
-    counts = [sum(_kind(cell) in ("number", "symbolic") for cell in row[::step]) for row in rows]
-    most = max(counts)
-    valued = [k for k, count in enumerate(counts) if 2 * count > most]
-    widest = max((spans[k] for k in valued), default=0)
-    return next((k for k in valued if 2 * spans[k] > widest or not widest), None)
-
-
-def _header_position(rows: list[list[str]]) -> int | None:
-    spans, first = _spans(rows), _first_data_row(rows)
-    # RSDA's header may hold numbers, but it is the first row with markers.
-    marked = next(
-        (k for k, row in enumerate(rows) if any(map(marker, row[:_STUDIED_COLUMNS]))), None
-    )
-    if marked is not None and all(span < spans[marked] for span in spans[:marked]):
-        return marked
-    if first is None:
-        return spans.index(max(spans))
-    above = [k for k in range(first) if 2 * spans[k] > spans[first] or not max(spans)]
-    if above:
-        return max(above, key=lambda k: (abs(len(rows[k]) - len(rows[first])) <= 1, spans[k]))
-    # The row may be a header of numbers, such as years, if it differs in kind from the next.
-    row, following = rows[first], rows[min(first + 1, len(rows) - 1)]
-    kinds = zip(map(_kind, row), map(_kind, following), strict=False)
-    differs = any(upper and lower not in (None, "text", upper) for upper, lower in kinds)
-    corner = row[0].strip().casefold()
-    if differs or (corner in FIRST_COLUMN_ROW_NAMES and following[0].strip()):
-        return first
-    return first if corner.endswith(ROW_NAME_SUFFIX) else None

@@ -8,9 +8,11 @@ import pandas as pd
 
 from symsom.table import HistogramArray
 from symsom.table._cells import cell_error
-from symsom.table.bounds import assemble
-from symsom.table.numerals import plain, to_numbers
+from symsom.table.bounds import Columns
+from symsom.table.numerals import Numerals, plain
 from symsom.table.pairing import BOUND_WORDS
+
+from .columns import Table
 
 _ROLES = {
     "variable": "variable",
@@ -20,28 +22,31 @@ _ROLES = {
 }
 
 
-def long_form_key(names: list[str]) -> int | None:
-    """If these are the columns of the long form, return the first that could name the rows."""
+def long_form_keys(names: list[str]) -> list[int]:
+    """If these are the columns of the long form, return those that could name the rows."""
     roles = [_ROLES.get(name.casefold()) for name in names]
-    return roles.index(None) if set(roles) == {None, *_ROLES.values()} else None
+    return [k for k, role in enumerate(roles) if not role] if {*roles} > {*_ROLES.values()} else []
 
 
-def from_long_form(frame: pd.DataFrame) -> pd.DataFrame | None:
-    """Gather the bins of a frame indexed by row name, unless its lines are not bins at all."""
-    part: dict[str, pd.Series] = {}
-    for name, column in frame.items():
-        if (role := _ROLES.get(name.casefold())) is not None:
-            part.setdefault(role, column)
-    owners, rows = pd.factorize(frame.index)
-    codes, variables = pd.factorize(part["variable"])
+def from_long_form(lines: Columns, index: pd.Index, numerals: Numerals) -> Table | None:
+    """Gather the bins of lines with these row names, unless they are not bins at all."""
+    part: dict[str, Any] = {}
+    others = []
+    for name, cells in lines:
+        if (role := _ROLES.get(name.casefold())) is None or part.setdefault(
+            role, cells
+        ) is not cells:
+            others.append((name, cells))
+    owners, rows = pd.factorize(index)
+    codes, variables = pd.factorize(pd.Series(part["variable"]))
     if (unnamed := (owners < 0) | (codes < 0)).any():
         raise ValueError(f"bin number {unnamed.argmax() + 1} lacks its row name or its variable")
-    rows = rows.rename(frame.index.name)
+    rows = rows.set_names(index.names)
 
     def refuse(line: int, problem: str) -> ValueError:
         return cell_error(owners[line], rows, variables[codes[line]], problem)
 
-    bins = np.array([to_numbers(part[role], refuse) for role in ("lower", "upper", "weight")])
+    bins = np.array([numerals.convert(part[role], refuse) for role in ("lower", "upper", "weight")])
     cell_count = len(pd.unique(codes * len(rows) + owners))
     # A second spelling leaves cells empty, unless there is only one row or one variable.
     incomplete = cell_count < len(rows) * len(variables)
@@ -49,22 +54,22 @@ def from_long_form(frame: pd.DataFrame) -> pd.DataFrame | None:
         _check_spelling(rows, owners, codes, bins)
     if incomplete or len(rows) == 1:
         _check_spelling(variables, codes, owners, bins)
-    if cell_count == len(frame) and (bins[2] > 1).any():
+    if cell_count == len(index) and (bins[2] > 1).any():
         return None  # a summary with a minimum, a maximum and a count for each cell
 
     columns: list[tuple[Any, Any]] = []
-    for name in frame.columns.drop([column.name for column in part.values()]):
-        values = frame[name].groupby(owners)
+    for name, cells in others:
+        values = pd.Series(cells).groupby(owners)
         if (varies := values.nunique().to_numpy() > 1).any():
             raise cell_error(int(varies.argmax()), rows, name, "it differs from bin to bin")
         columns.append((name, values.first()))
     by_variable = np.split(np.lexsort((owners, codes)), np.bincount(codes).cumsum()[:-1])
-    for variable, lines in zip(variables, by_variable, strict=True):
-        lines = lines[~np.isnan(bins[:, lines]).all(axis=0)]  # a line with no bin: a missing cell
-        offsets = np.searchsorted(owners[lines], np.arange(len(rows) + 1))
-        cells = HistogramArray.from_bins(offsets, *bins[:, lines], rows=rows, variable=variable)
+    for variable, own in zip(variables, by_variable, strict=True):
+        own = own[~np.isnan(bins[:, own]).all(axis=0)]  # a line with no bin: a missing cell
+        offsets = np.searchsorted(owners[own], np.arange(len(rows) + 1))
+        cells = HistogramArray.from_bins(offsets, *bins[:, own], rows=rows, variable=variable)
         columns.append((variable, cells))
-    return assemble(columns, rows, "raise")
+    return columns, rows
 
 
 def _check_spelling(labels: pd.Index, own: Any, other: Any, bins: np.ndarray) -> None:

@@ -2,23 +2,36 @@
 
 import codecs
 import os
+import re
+import warnings
 from collections.abc import Sequence
+from dataclasses import fields
 from pathlib import Path
 
 import pandas as pd
 
-from symsom._extras import require
-from symsom.table.bounds import Inverted
-from symsom.table.symbolic import as_symbolic
+from symsom.table._pandas import column_arrays
+from symsom.table.bounds import HalfMissing, Inverted, assemble
+from symsom.table.symbolic import Parsing, as_symbolic
 
+from .columns import Table
+from .delimited import read_delimited
 from .excel import read_excel
 from .options import Options
+from .parquet import read_parquet
 from .r import read_r
 from .r_objects import R_MAGIC
-from .sheet import read_sheet
+from .roles import may_be_identifier
 from .sodas_sds import SDS_MAGIC, read_sds
 from .sodas_xml import XML_MAGIC, read_xml
-from .source import Source, library_errors, open_source, read, to_utf8, uncompressed
+from .source import Source, read, to_utf8, uncompressed
+
+_NOT_READ = {
+    rb"\xd0\xcf\x11\xe0": "an .xls or a password-protected workbook",
+    b"PK\3\4": "an OpenDocument file",
+    rb"MATLAB \d\.\d MAT|# Created by Octave": "a MATLAB or Octave file",
+    rb"\x89HDF|\x93NUMPY|ARROW1|\$FL[23]|<stata_dta>|%PDF|\x80[\x02-\x05]": "binary",
+}
 
 
 def read_table(
@@ -26,6 +39,8 @@ def read_table(
     *,
     select: str | None = None,
     inverted: Inverted = "raise",
+    half_missing: HalfMissing = "raise",
+    center_range: Sequence[str] | None = None,
     encoding: str | None = None,
     delimiter: str | None = None,
     decimal: str | None = None,
@@ -45,32 +60,31 @@ def read_table(
         A local file, which may be compressed with gzip, bzip2 or xz.
     select : str, optional
         The name of the R object or of the sheet to read.
-    inverted : {"raise", "swap"}
-        What to do with an interval whose lower bound is above its upper bound.
+    inverted, half_missing, center_range, decimal
+        As in `as_symbolic`.
     encoding : str, optional
         Needed for text that is not UTF-8, UTF-16 or Western European.
     delimiter : str, optional
         The character between fields; a space stands for any run of white space.
-    decimal : {".", ","}, optional
-        The decimal mark.
     header : int, optional
         The line of the column names, counted from 1.
     names : list of str, optional
         Column names for a file that has none.
     text : list of str
-        Columns of a delimited file or a sheet to keep as text although they hold numbers.
+        Columns of a delimited file or a sheet to keep as text whatever they hold.
 
     Returns
     -------
     DataFrame
-        Row names are the index, and nominal variables are text.
+        Row names are the index, and nominal variables are text. A damaged or ambiguous file
+        raises a ValueError that says where, and a doubtful reading gives a warning.
 
-    Raises
-    ------
-    ValueError
-        If the file is damaged or ambiguous, or a cell is wrong. The message says where.
+    Examples
+    --------
+    >>> read_table("cars.csv", inverted="swap")  # doctest: +SKIP
     """
-    options = Options(select, inverted, encoding, delimiter, decimal, header, names, text)
+    parsing = inverted, half_missing, decimal, center_range
+    options = Options(*parsing, select, encoding, delimiter, header, names, text)
     if not isinstance(path, str | os.PathLike):
         raise ValueError(f"path must be the name of a file, not {type(path).__name__}")
     try:
@@ -82,34 +96,45 @@ def read_table(
         raise ValueError(f"{path}: {problem}") from None
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from error.__cause__
+    for name, cells in zip(table, column_arrays(table), strict=True):
+        if may_be_identifier(name, cells):
+            options.warnings.append(f"{name!r} looks like an identifier: drop it before a fit")
+    for message in dict.fromkeys(options.warnings):
+        warnings.warn(f"{path}: {message}", stacklevel=2)
     return table
 
 
 def _read(source: Source, options: Options) -> pd.DataFrame:
-    start = read(source, 64)
-    if start.startswith(b"PK\3\4"):
-        return _from_zero(read_excel(read(source), options))
+    start = read(source, 80)
+    if start.startswith(b"PAR1\x15") and options.select is None:
+        return as_symbolic(
+            read_parquet(source), **{f.name: vars(options)[f.name] for f in fields(Parsing)}
+        )
+    table = assemble(*_read_columns(source, start, options), options.inverted, options.half_missing)
+    return table.reset_index(drop=True) if isinstance(table.index, pd.RangeIndex) else table
+
+
+def _read_columns(source: Source, start: bytes, options: Options) -> Table:
     if R_MAGIC.match(start):
-        return _from_zero(read_r(read(source), options))
+        return read_r(read(source), options)
+    if start.startswith(b"PK\3\4") and b"vnd.oasis" not in read(source, 128):
+        return read_excel(read(source), options)
+    for magic, kind in _NOT_READ.items():
+        if re.match(magic, start, re.DOTALL):
+            raise ValueError(
+                f"this is {kind}, and that format is not read: save it as .xlsx or CSV"
+            )
     if options.select is not None:
         raise ValueError("select= picks from a workbook or an R file, and this is neither")
-    if start.startswith(b"PAR1\x15"):
-        require("pyarrow", "parquet")
-        with library_errors("Parquet file"), open_source(source) as stream:
-            frame = pd.read_parquet(stream)
-        return as_symbolic(frame, inverted=options.inverted, decimal=options.decimal)
-    if start.startswith(b"\xd0\xcf\x11\xe0"):
-        raise ValueError("this is an .xls or a password-protected workbook: save it as .xlsx")
-    utf8 = to_utf8(source, options.encoding)
+    utf8, encoding = to_utf8(source, options.encoding)
     start = read(utf8, 4096).removeprefix(codecs.BOM_UTF8)
-    if XML_MAGIC.match(start):
-        # An XML file declares its own encoding.
-        data, encoding = (read(utf8), "utf-8") if options.encoding else (read(source), None)
-        return read_xml(data, encoding, options.inverted)
-    if SDS_MAGIC.match(start):
-        return read_sds(read(utf8).decode(), options.inverted)
-    return _from_zero(read_sheet(utf8, options))
-
-
-def _from_zero(table: pd.DataFrame) -> pd.DataFrame:
-    return table.reset_index(drop=True) if isinstance(table.index, pd.RangeIndex) else table
+    if XML_MAGIC.match(start):  # an XML file declares its own encoding
+        return read_xml(read(utf8), "utf-8") if options.encoding else read_xml(read(source), None)
+    if encoding == "cp1252" and options.encoding is None:
+        options.warnings.append(
+            "the text is not Unicode, and is assumed to be Western European (cp1252). "
+            "If accents look wrong, pass its encoding="
+        )
+    return (
+        read_sds(read(utf8).decode()) if SDS_MAGIC.match(start) else read_delimited(utf8, options)
+    )

@@ -11,6 +11,17 @@ def occurring(words: frozenset[str], source: Source, start: int) -> frozenset[st
     return frozenset(word for rest in rests for word in words if word.encode() in rest)
 
 
+def leading_zero_count(source: Source, delimiter: str, start: int) -> int:
+    """Count the fields that begin with 0 and another digit, and perhaps a few more."""
+    count = 0
+    for block in blocks(source, start):
+        text = np.frombuffer(b"\n" + block, np.uint8)
+        first = (text[:-2] < ord("#")) | (text[:-2] == ord(delimiter))  # white space or a quote
+        first &= text[1:-1] == ord("0")
+        count += int(np.count_nonzero(first & (text[2:] - ord("0") <= 9)))
+    return count
+
+
 def delimiter_count(source: Source, delimiter: str, start: int) -> int:
     """Count the delimiters outside quotation marks, with a bit for each byte."""
     count = 0

@@ -1,4 +1,4 @@
-"""Make a table of delimited text: row names, numbers, text and symbolic cells."""
+"""Make a table of the columns of a delimited file or a worksheet."""
 
 import re
 from typing import Any
@@ -7,142 +7,172 @@ import numpy as np
 import pandas as pd
 
 from symsom.table._cells import cell_error
-from symsom.table.bounds import Bounds, Columns, Inverted, assemble
-from symsom.table.notation import find_symbolic, is_bare_intervals, sample
-from symsom.table.numerals import is_number, to_numbers
+from symsom.table.bounds import Bounds
+from symsom.table.notation import RANGE, find_symbolic, is_bare_intervals, sample
+from symsom.table.numerals import MISSING, QUANTITY, Numerals, is_number, plain
 from symsom.table.pairing import find_pairs
-from symsom.table.symbolic import conversions
+from symsom.table.symbolic import conversions, merge
 
-from .columns import text_column, unnamed_rows
-from .delimited import Grid, read_grid
-from .header import CLASS_NAMES, FIRST_COLUMN_ROW_NAMES, ROW_NAME_SUFFIX, ROW_NAMES
-from .long_form import from_long_form, long_form_key
+from . import roles
+from .columns import Table, text_column, unnamed_rows
+from .long_form import from_long_form, long_form_keys
 from .options import Options
-from .rsda import marker, rsda_columns
-from .source import Source
-from .text import BOOLEANS, restore, restore_all, tidy
+from .roles import CLASS_NAMES, ROW_NAME_SUFFIX, UNNAMED, is_identifier, is_whole
+from .rsda import rsda_columns
+from .text import BOOLEANS, TOTAL, leading_zero_count, marker, restore, restore_all, tidy
 
-_UNNAMED = frozenset({"", "unnamed: 0"})
-_TOTAL = re.compile(r"(grand )?totals?:?|sum", re.IGNORECASE)
-_CODE = re.compile(r"0\d+")  # 00060 is an identifier, not a quantity
 _INTEGER = r"(?:0|-?[1-9][0-9]{0,17})"
 
 
-def read_sheet(source: Source, options: Options) -> pd.DataFrame:
-    """Read UTF-8 text in any of the delimited layouts."""
-    wanted = frozenset(name.casefold() for name in options.text)
-    grid = read_grid(source, options, ROW_NAMES | CLASS_NAMES | wanted)
-    names, columns = _used_columns(grid)
-    if unknown := wanted - {name.casefold() for name in names}:
-        raise ValueError(f"text={sorted(unknown)} names no column of the file")
-    key = long_form_key(names)
-    position = _row_name_position(names, columns, wanted, key)
-    if position is None:
-        rows = unnamed_rows(len(columns[0]))
-    else:
-        rows = _row_names(columns.pop(position), names.pop(position))
-    if any(map(marker, names)):
-        variables = rsda_columns(names, columns, rows, options.decimal, grid.usual)
-        return assemble(variables, rows, options.inverted)
-
-    columns = _typed(names, columns, rows, grid, options)
-    if _ends_with_totals(columns, rows):
-        columns, rows = [column[:-1] for column in columns], rows[:-1]
-    if grid.names is None:
-        names = _headerless_names(columns)
-    if key is not None:
-        lines = _finished(list(zip(names, columns, strict=True)), rows, options.inverted)
-        if (histograms := from_long_form(lines)) is not None:
-            return histograms
-    changed = conversions(names, columns, rows, options.decimal, copy=False)
-    kept = [changed.get(k, column) for k, column in enumerate(zip(names, columns, strict=True))]
-    return _finished([column for column in kept if column], rows, options.inverted)
-
-
-def _used_columns(grid: Grid) -> tuple[list[str], list[Any]]:
-    """Return the names and the columns, less those that have neither name nor values."""
-    titles = grid.names or [f"V{k + 1}" for k in range(len(grid.columns))]
-    used = [k for k, title in enumerate(titles) if title.strip() or pd.notna(grid.columns[k]).any()]
-    if unnamed := [k for k in used[1:] if not titles[k].strip()]:
-        raise ValueError(
-            f"column {unnamed[0] + 1} has no name. Name it, or pass the header's line as header="
-        )
+def read_sheet(
+    header: list[str] | None, columns: list[Any], options: Options, numerals: Numerals
+) -> Table:
+    """Read columns of numbers, dates or raw text. A worksheet's may mix numbers with text."""
+    if not len(columns[0]):
+        raise ValueError("the file has no values below its header")
+    titles = header or [f"V{k + 1}" for k in range(len(columns))]
+    used = [k for k, title in enumerate(titles) if title.strip() or pd.notna(columns[k]).any()]
+    if unnamed := [k + 1 for k in used[1:] if not titles[k].strip()]:
+        raise ValueError(f"column {unnamed[0]} has no name. Name it, or pass the header= line")
     # A protected name is restored last, so that it has no special meaning until then.
     names = [titles[k] if titles[k].startswith("'") else tidy(titles[k]) for k in used]
-    return names, [grid.columns[k] for k in used]
+    columns = [columns[k] for k in used]
+    wanted = {name.casefold() for name in options.text}
+    if unknown := wanted - {name.casefold() for name in names}:
+        raise ValueError(f"text={sorted(unknown)} names no column of the file")
 
-
-def _row_name_position(
-    names: list[str], columns: list[Any], wanted: frozenset[str], key: int | None
-) -> int | None:
-    titles = [name.casefold() for name in names]
-    if len(names) < 2 or marker(names[0]):
-        return None
-    if any(map(marker, names)) or titles[0].endswith(ROW_NAME_SUFFIX):
-        return 0
-    if titles[0] in ROW_NAMES | _UNNAMED:
-        return 0
-    for position, title in enumerate(titles):
-        if title in ROW_NAMES:
-            return position
-    if key is not None:
-        return key
-    if titles[0] in CLASS_NAMES | wanted or any(
-        0 in pair[1:3] for pair in find_pairs(tuple(names))
+    keys = long_form_keys(names)
+    if (
+        len(keys) > 1
+        and names[0].casefold() in roles.FIRST_COLUMN_ROW_NAMES
+        and roles.counts(columns[0])
     ):
-        return None
-    texts = sample(columns[0])
-    is_text = not (
-        _mostly_numbers(texts) or find_symbolic({0: texts}, None) or {*texts} <= BOOLEANS
-    )
-    if not (is_text or titles[0] in FIRST_COLUMN_ROW_NAMES):
-        return None
-    cells = pd.Index(columns[0])
-    return 0 if cells.is_unique and not cells.hasnans else None
+        names, columns, keys = names[1:], columns[1:], [k - 1 for k in keys[1:]]  # line numbers
+    positions = _row_name_positions(names, columns, wanted, keys)
+    labels = [(names.pop(k), columns.pop(k)) for k in reversed(positions)][::-1]
+    rows = _row_names(labels, wanted, len(columns[0]))
+    if any(map(marker, names)):
+        return rsda_columns(names, columns, rows, numerals), rows
 
-
-def _row_names(cells: Any, title: str) -> pd.Index:
-    name = None if title.casefold() in _UNNAMED else restore(title.removesuffix(ROW_NAME_SUFFIX))
-    if pd.isna(cells[0]) and pd.isna(cells).all():
-        return unnamed_rows(len(cells))
-    if cells.dtype.kind == "O":
-        whole = (
-            re.fullmatch(_INTEGER, str(cells[0]))
-            and pd.Series(cells).str.fullmatch(_INTEGER, na=False).all()
+    columns = _with_numbers(names, columns, rows, options, numerals)
+    if total := _total([cells for _, cells in labels], columns):
+        options.warnings.append(
+            f"the last row, {total!r}, holds only its columns' sums and is left out. "
+            "If it is data, put an apostrophe before its name"
         )
-        cells = np.asarray(cells).astype(np.int64) if whole else restore_all(cells)
-    elif cells.dtype.kind == "f" and _is_whole(cells):
-        cells = cells.astype(np.int64)  # blank rows had made the column float
-    return pd.Index(cells, copy=False, name=name)
+        columns, rows = [cells[:-1] for cells in columns], rows[:-1]
+    if header is None:
+        names = _headerless_names(columns)
+    text = {k for k, name in enumerate(names) if name.casefold() in wanted}
+    for k, (name, cells) in enumerate(zip(names, columns, strict=True)):
+        is_class = name.casefold() in CLASS_NAMES
+        if cells.dtype.kind != "O" and (is_class or k in text or is_identifier(name, cells)):
+            columns[k] = _as_text(cells)
+        elif is_class and all(map(RANGE.fullmatch, sample(cells))):
+            text.add(k)
+    named = list(zip(names, columns, strict=True))
+    if keys and (histograms := from_long_form(_finished(named), rows, numerals)):
+        return histograms
+    return _finished(merge(named, conversions(named, rows, options, numerals, text)), wanted), rows
 
 
-def _is_whole(numbers: np.ndarray) -> bool:
-    return bool((np.abs(numbers) < 2**53).all() and (numbers % 1 == 0).all())
+def _row_name_positions(
+    names: list[str], columns: list[Any], wanted: set[str], keys: list[int]
+) -> list[int]:
+    titles, first = [name.casefold() for name in names], columns[0]
+    if len(names) < 2 or marker(names[0]):
+        return []
+    if marked := [k for k, title in enumerate(titles[:-1]) if title.endswith(ROW_NAME_SUFFIX)]:
+        return marked
+    if titles[0] in UNNAMED or any(map(marker, names)):
+        return [0]
+    if named := [k for k, title in enumerate(titles) if title in roles.ROW_NAMES] + keys:
+        return named[:1]
+    if titles[0] in CLASS_NAMES | wanted:
+        return []
+    if titles[0] in roles.FIRST_COLUMN_ROW_NAMES or first.dtype.kind == "M":
+        is_name = True
+    elif first.dtype.kind != "O":
+        is_name = is_identifier(names[0], first, first=True)
+    else:
+        is_name = _is_code(first) or not _holds_values(sample(first))
+    is_name = is_name and (cells := pd.Index(first)).is_unique and not cells.hasnans
+    return [0] if is_name and not any(0 in pair[1:3] for pair in find_pairs(names)) else []
 
 
-def _mostly_numbers(texts: list[str]) -> bool:
-    return 2 * sum(map(is_number, texts)) > len(texts) and not any(map(_CODE.fullmatch, texts))
+def _holds_values(texts: list[str]) -> bool:
+    """Tell whether texts are a variable's, even if their units keep them from being read."""
+    ends = [re.split(r"(?<=\S) ?(?:-|to) ?", text, maxsplit=1) for text in texts]
+    dates = [re.match(r"(19|20)\d\d[-/]|\d+([-/.])\d+\2\d\d(\d\d)?\b", text) for text in texts]
+    count = sum(all(map(QUANTITY.fullmatch, parts)) for parts in ends)
+    if 2 * count >= len(texts):
+        return not all(dates)
+    return {*texts} <= BOOLEANS or bool(find_symbolic({0: texts}, None))
 
 
-def _typed(
-    names: list[str], columns: list[Any], rows: pd.Index, grid: Grid, options: Options
+def _is_code(cells: Any) -> bool:
+    """Tell whether a column is of digits, with a leading zero somewhere: 00060 is no quantity."""
+    texts = sample(cells, 100)
+    return 2 * sum(map(str.isdigit, texts)) > len(texts) and leading_zero_count(cells) > 0
+
+
+def _as_text(cells: Any) -> Any:
+    """Spell a typed column, such as a worksheet's, as the sheet shows it."""
+    if pd.api.types.infer_dtype(cells) == "string":
+        return cells
+    codes, distinct = pd.factorize(cells)
+    texts = [str(v).removesuffix(".0") if isinstance(v, float) else str(v) for v in distinct]
+    return text_column([*texts, None]).take(codes)
+
+
+def _row_names(labels: list[tuple[str, Any]], wanted: set[str], count: int) -> pd.Index:
+    levels = []
+    for title, cells in labels:
+        if pd.isna(cells[0]) and pd.isna(cells).all():
+            continue
+        if cells.dtype.kind == "O":
+            cells = _as_text(cells)
+            is_integer = title.casefold() not in wanted and re.fullmatch(_INTEGER, str(cells[0]))
+            if is_integer and pd.Series(cells).str.fullmatch(_INTEGER, na=False).all():
+                cells = np.asarray(cells).astype(np.int64)
+            else:
+                cells = restore_all(cells)
+        elif cells.dtype.kind == "f" and is_whole(cells) and not np.isnan(cells).any():
+            cells = cells.astype(np.int64)  # blank rows had made the column float
+        title = title.removesuffix(ROW_NAME_SUFFIX)
+        name = None if title.casefold() in UNNAMED else restore(title)
+        levels.append(pd.Index(cells, copy=False, name=name))
+    if len(levels) > 1:
+        return pd.MultiIndex.from_arrays(levels)
+    return levels[0] if levels else unnamed_rows(count)
+
+
+def _with_numbers(
+    names: list[str], columns: list[Any], rows: pd.Index, options: Options, numerals: Numerals
 ) -> list[Any]:
     """Convert the text columns that hold numbers, however those are spelled."""
     keep = CLASS_NAMES | {name.casefold() for name in options.text}
     samples = {
-        k: sample(column, len(columns))
-        for k, column in enumerate(columns)
-        if column.dtype.kind == "O" and names[k].casefold() not in keep
+        k: sample(cells, len(columns))
+        for k, cells in enumerate(columns)
+        if cells.dtype.kind == "O" and names[k].casefold() not in keep
     }
     symbolic = set(find_symbolic(samples, options.decimal))
-    numeric = [k for k, texts in samples.items() if k not in symbolic and _mostly_numbers(texts)]
-    bounds = {k for pair in find_pairs(tuple(names)) for k in (pair.lower, pair.upper)}
-
+    numeric = [
+        k
+        for k, texts in samples.items()
+        if k not in symbolic
+        and (
+            2 * sum(map(is_number, texts)) > len(texts) or (not texts and pd.isna(columns[k]).all())
+        )
+        and not _is_code(columns[k])
+    ]
+    bounds = {k for pair in find_pairs(names) for k in pair[1:3]} if numeric else ()
     commas = [k for k in numeric if any("," in text for text in samples[k])]
     if (
         commas
         and options.decimal is None
-        and grid.delimiter != ";"
+        and options.delimiter != ";"
         and all(k not in bounds and is_bare_intervals(samples[k]) for k in commas)
     ):
         raise ValueError(
@@ -150,64 +180,63 @@ def _typed(
             'interval. Pass decimal="," if commas are decimal marks, else decimal="."'
         )
 
-    def numbers(k: int) -> Any:
+    def numbers(k: int) -> np.ndarray:
         def refuse(row: int, problem: str) -> ValueError:
             if k not in bounds and problem.endswith("not a number"):
                 problem += f". If the column is text, pass text={[names[k]]}"
             return cell_error(row, rows, names[k], problem)
 
-        return to_numbers(columns[k], refuse, options.decimal, grid.usual)
+        return numerals.convert(columns[k], refuse)
 
     converted = {k: numbers(k) for k in numeric}
-    return [converted.get(k, column) for k, column in enumerate(columns)]
+    return [converted.get(k, cells) for k, cells in enumerate(columns)]
 
 
-def _ends_with_totals(columns: list[Any], rows: pd.Index) -> bool:
-    """Tell whether the last row is called Total and holds nothing but its columns' sums."""
-    filled = [column for column in columns if not pd.isna(column[-1])]
-    numbers = [column for column in filled if column.dtype.kind in "iuf"]
-    words = [column[-1] for column in filled if column.dtype.kind == "O"] or [rows[-1]]
-    return (
-        len(rows) > 2
-        and len(numbers) > 0
-        and all(_TOTAL.fullmatch(str(word).strip()) for word in words)
-        and all(np.isclose(column[-1], np.nansum(column[:-1]), rtol=1e-3) for column in numbers)
-    )
+def _total(labels: list[Any], columns: list[Any]) -> str | None:
+    """Return the name of the last row, if it is called Total and holds nothing but sums."""
+    words = [c[-1] for c in labels + columns if c.dtype.kind == "O" and not pd.isna(c[-1])]
+    if len(columns[0]) < 3 or not words or not all(TOTAL.fullmatch(plain(w)) for w in words):
+        return None
+    numbers = [c for c in columns if c.dtype.kind in "iuf" and not np.isnan(c[-1])]
+    return words[0] if all(np.isclose(c[-1], np.nansum(c[:-1]), 1e-3) for c in numbers) else None
 
 
 def _headerless_names(columns: list[Any]) -> list[str]:
     """Name the columns of a file without a header, if its values show what they are.
 
-    Neighbours are bounds if they are in order in every row although their ranges overlap.
+    Neighbours are bounds if they are in order in every row although their ranges overlap. But a
+    first row that rises all along may be a header of years or the like.
     """
     names = [f"V{k + 1}" for k in range(len(columns))]
-    numeric = [k for k, column in enumerate(columns) if column.dtype.kind in "iuf"]
+    numeric = [k for k, cells in enumerate(columns) if cells.dtype.kind in "iuf"]
+    rises = len(numeric) > 1 and (np.diff([columns[k][0] for k in numeric]) > 0).all()
     for number, (left, right) in enumerate(zip(numeric[::2], numeric[1::2], strict=False), 1):
         lower, upper = columns[left], columns[right]
-        if (lower > upper).any() or not np.fmax.reduce(lower) >= np.fmin.reduce(upper):
-            raise ValueError(
-                "the file seems to have no header. Pass its column names, as in "
-                'names=["x_min", "x_max"], or else its header= line or its delimiter='
-            )
+        if rises or (lower > upper).any() or not np.fmax.reduce(lower) >= np.fmin.reduce(upper):
+            break
         names[left], names[right] = f"X{number}_lower", f"X{number}_upper"
-    if len(numeric) % 2 and _is_whole(columns[numeric[-1]]):
-        names[numeric[-1]] = "class"
-    return names
+    else:
+        if len(numeric) % 2 and is_whole(columns[numeric[-1]]):
+            names[numeric[-1]] = "class"
+        if len(numeric) != 1:
+            return names
+    raise ValueError(
+        "the first line may be data or a header. Pass column names, as in "
+        'names=["x_min", "x_max"], or else the header= line or the delimiter='
+    )
 
 
-def _finished(columns: Columns, rows: pd.Index, inverted: Inverted) -> pd.DataFrame:
-    finished = [(restore(str(name)), _finished_column(str(name), cells)) for name, cells in columns]
-    return assemble(finished, rows, inverted)
+def _finished(columns: Any, wanted: set[str] | None = None) -> list[tuple[str, Any]]:
+    """Remove the protection from names and text, and turn True and False into flags."""
 
+    def finish(name: str, cells: Any) -> Any:
+        if isinstance(cells, Bounds) or not pd.api.types.is_string_dtype(cells.dtype):
+            return cells
+        column = pd.Series(_as_text(cells), copy=False)
+        texts = set() if name.casefold() in (wanted or ()) else {*sample(column.array, 100)}
+        if texts and texts <= BOOLEANS and {*column.dropna()} <= BOOLEANS | MISSING:
+            flags = column.str.lower().map({"true": True, "false": False})
+            return flags.astype("boolean").array
+        return restore_all(column.array)
 
-def _finished_column(name: str, cells: Any) -> Any:
-    if isinstance(cells, Bounds):
-        return cells
-    if name.casefold() in CLASS_NAMES and cells.dtype.kind in "iuf":
-        return text_column(pd.Series(cells).astype(np.int64).astype(str))
-    if not pd.api.types.is_string_dtype(cells.dtype):
-        return cells
-    column = pd.Series(cells, copy=False)
-    if (texts := sample(column.array)) and {*texts} <= BOOLEANS and {*column.dropna()} <= BOOLEANS:
-        return (column.str.lower() == "true").astype("boolean").mask(column.isna())
-    return restore_all(column.array)
+    return [(restore(name), finish(name, cells)) for name, cells in columns]

@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from symsom.table import ModalArray
 from symsom.table._cells import cell_error
-from symsom.table.bounds import Bounds, Inverted, assemble
-from symsom.table.numerals import to_numbers
+from symsom.table.bounds import Bounds
+from symsom.table.modal import from_entries
+from symsom.table.numerals import Numerals
 
-from .columns import distinct, set_column, text_column
+from .columns import Table, distinct, set_column, text_column
 from .text import tidy
 
 # A cell is None, a number, (lower, upper), or a list of (category number, weight), all as text.
@@ -25,8 +25,8 @@ class Variable(NamedTuple):
 
 
 def sodas_table(
-    individuals: list[str], variables: list[Variable], matrix: list[list[Cell]], inverted: Inverted
-) -> pd.DataFrame:
+    individuals: list[str], variables: list[Variable], matrix: list[list[Cell]]
+) -> Table:
     if len(matrix) != len(individuals):
         raise ValueError(f"there are {len(individuals)} individuals but {len(matrix)} rows of data")
     for individual, row in zip(individuals, matrix, strict=True):
@@ -38,7 +38,7 @@ def sodas_table(
         (name, _column([row[k] for row in matrix], variables[k], rows, name))
         for k, name in enumerate(names)
     ]
-    return assemble(columns, rows, inverted)
+    return columns, rows
 
 
 def _column(cells: list[Cell], variable: Variable, rows: pd.Index, name: str) -> Any:
@@ -49,7 +49,7 @@ def _column(cells: list[Cell], variable: Variable, rows: pd.Index, name: str) ->
         def refuse(k: int, problem: str) -> ValueError:
             return cell_error(owners[k], rows, name, problem)
 
-        return to_numbers(np.array(texts, dtype=object), refuse, ".")
+        return Numerals(".").convert(np.array(texts, dtype=object), refuse)
 
     def expect(*forms: type) -> None:
         for row, cell in enumerate(cells):
@@ -77,8 +77,6 @@ def _column(cells: list[Cell], variable: Variable, rows: pd.Index, name: str) ->
     if (bad := ~np.isin(chosen, np.arange(1, len(categories) + 1))).any():
         k = int(bad.argmax())
         raise cell_error(owners[k], rows, name, f"there is no category number {codes[k]}")
-    shares = np.zeros((len(cells), len(categories)))
-    np.add.at(shares, (np.array(owners, int), chosen.astype(int) - 1), numbers(weights, owners))
-    if kind == "mult_nominal_modif":
-        return ModalArray.from_shares(shares, categories, rows=rows, variable=name)
-    return set_column(shares, categories, rows, name)
+    labels = pd.Categorical.from_codes(chosen.astype(int) - 1, categories)
+    modal = from_entries(owners, labels, numbers(weights, owners), rows, name)
+    return modal if kind == "mult_nominal_modif" else set_column(modal)

@@ -3,10 +3,7 @@
 import re
 from itertools import pairwise
 
-import pandas as pd
-
-from symsom.table.bounds import Inverted
-
+from .columns import Table
 from .sodas import Cell, Variable, sodas_table
 from .source import MAX_NESTING
 
@@ -15,7 +12,7 @@ SDS_MAGIC = re.compile(rb"\s*SODAS\s*=", re.IGNORECASE)
 _TOKEN = re.compile(r'"[^"]*+(?:"(?!\s*+[,)])[^"\n]*+)*+"?|[():]|[^\s,():="]+')
 
 
-def read_sds(text: str, inverted: Inverted) -> pd.DataFrame:
+def read_sds(text: str) -> Table:
     body = next((item for item in _parse(text) if isinstance(item, list)), [])
     sections = {
         name.upper(): content
@@ -31,7 +28,7 @@ def read_sds(text: str, inverted: Inverted) -> pd.DataFrame:
     individuals = [_label(record, 2, "INDIVIDUALS") for record in records("INDIVIDUALS")]
     variables = [_variable(record) for record in records("VARIABLES")]
     matrix = [[_cell(cell) for cell in record] for record in records("RECTANGLE_MATRIX")]
-    return sodas_table(individuals, variables, matrix, inverted)
+    return sodas_table(individuals, variables, matrix)
 
 
 def _parse(text: str) -> list:
@@ -72,7 +69,9 @@ def _unquoted(token: str) -> str:
 
 def _variable(record: list) -> Variable:
     label = _label(record, 4, "VARIABLES")
-    entries = _lists(record[-1], "VARIABLES") if isinstance(record[-1], list) else []
+    entries = _lists(
+        next((item for item in record[::-1] if isinstance(item, list)), []), "VARIABLES"
+    )
     return Variable(label, record[1], [_label(entry, 2, "VARIABLES") for entry in entries])
 
 

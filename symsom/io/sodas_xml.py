@@ -5,17 +5,14 @@ from typing import Any
 from xml.etree.ElementTree import Element, TreeBuilder
 from xml.parsers import expat
 
-import pandas as pd
-
-from symsom.table.bounds import Inverted
-
+from .columns import Table
 from .sodas import Cell, Variable, sodas_table
 from .source import MAX_NESTING
 
 XML_MAGIC = re.compile(rb"\s*<(\?xml|!DOCTYPE|!--|assofile)")
 
 
-def read_xml(data: bytes, encoding: str | None, inverted: Inverted) -> pd.DataFrame:
+def read_xml(data: bytes, encoding: str | None) -> Table:
     root = _parse(data, encoding)
     if root.tag != "assofile":
         raise ValueError(f"this is not a SODAS file: its root is <{root.tag}>, not <assofile>")
@@ -25,7 +22,7 @@ def read_xml(data: bytes, encoding: str | None, inverted: Inverted) -> pd.DataFr
         [_cell(element) for element in row.iterfind("valmat")]
         for row in root.iterfind("indiv_mat/ligmat")
     ]
-    return sodas_table(individuals, variables, matrix, inverted)
+    return sodas_table(individuals, variables, matrix)
 
 
 def _parse(data: bytes, encoding: str | None) -> Element:

@@ -54,8 +54,9 @@ def open_source(source: Source) -> BinaryIO:
     return io.BytesIO(source) if isinstance(source, bytes) else source.open("rb")
 
 
-def read(source: Source, size: int = -1) -> bytes:
+def read(source: Source, size: int = -1, start: int = 0) -> bytes:
     with open_source(source) as stream:
+        stream.seek(start)
         return stream.read(size)
 
 
@@ -80,8 +81,8 @@ def uncompressed(path: Path) -> Source:
     return source
 
 
-def to_utf8(source: Source, encoding: str | None) -> Source:
-    """Recode text as UTF-8, unless it is that already."""
+def to_utf8(source: Source, encoding: str | None) -> tuple[Source, str]:
+    """Recode text as UTF-8, unless it is that already, and say what it was."""
     if encoding is None:
         telling = next((block for block in blocks(source) if not block.isascii()), b"")
         # A block of UTF-16 ends halfway through a character, hence the even length.
@@ -91,6 +92,6 @@ def to_utf8(source: Source, encoding: str | None) -> Source:
         encoding = min((match.encoding for match in matches), key=_ENCODINGS.index, default="utf_8")
     try:
         is_utf8 = codecs.lookup(encoding).name == "utf-8"
-        return source if is_utf8 else read(source).decode(encoding).encode()
+        return source if is_utf8 else read(source).decode(encoding).encode(), encoding
     except LookupError:
         raise ValueError(f"encoding={encoding!r} is not a known text encoding") from None

@@ -7,15 +7,22 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from symsom.table.notation import is_bare_intervals, is_symbolic
+from symsom.table.notation import RANGE, is_bare_intervals, is_symbolic
 from symsom.table.numerals import MISSING, is_number, plain
 
 # What opens a variable in RSDA's layout. R numbers repeated column names, as in $I.1.
-MARKER = re.compile(r"\$([CIHMS])(?:\.\d+)?", re.IGNORECASE | re.ASCII)
+_MARKER = re.compile(r"\$([CIHMS])(?:\.\d+)?", re.IGNORECASE | re.ASCII)
+TOTAL = re.compile(r"(grand )?totals?:?|sum", re.IGNORECASE)
 _UNREMARKABLE = r"[!-&(-~](?:[ -~]*[!-~])?"  # ASCII with no outer spaces or leading apostrophe
 BOOLEANS = frozenset(
     spell(word) for word in ("True", "False") for spell in (str, str.lower, str.upper)
 )
+
+
+def marker(cell: object) -> str | None:
+    """Return the letter of one of RSDA's markers, or None for any other cell."""
+    match = _MARKER.fullmatch(plain(cell))
+    return match[1].upper() if match else None
 
 
 def tidy(text: str) -> str:
@@ -29,7 +36,7 @@ def _at_risk(text: str) -> bool:
     simple = plain(text)
     return (
         simple[:1] in "=+-@"
-        or MARKER.fullmatch(simple) is not None
+        or any(pattern.fullmatch(simple) for pattern in (_MARKER, TOTAL, RANGE))
         or text != tidy(text)
         or simple in MISSING
         or simple in BOOLEANS
@@ -46,6 +53,12 @@ def protect(text: str) -> str:
 def restore(text: str) -> str:
     """Undo `protect`, or tidy text that was not protected."""
     return text[1:] if text.startswith("'") and _at_risk(text[1:]) else tidy(text)
+
+
+def leading_zero_count(cells: Any) -> int:
+    """Count the text cells that begin as 007 does."""
+    column = pd.Series(cells if cells.dtype.kind == "O" else []).astype(str)
+    return column[column.str.startswith("0", na=False)].str.match(r"0\d").sum()
 
 
 def _is_plain_ascii(column: pd.Series) -> bool:
@@ -66,14 +79,14 @@ def _is_plain_ascii(column: pd.Series) -> bool:
     return text.isascii() and text.isprintable() and "  " not in text and " '" not in text
 
 
-def restore_all(cells: Any) -> pd.Series:
+def restore_all(cells: Any) -> Any:
     """Restore a column, in which a blank cell is missing."""
     column = pd.Series(cells)
     if column.isna().all() or _is_plain_ascii(column):
-        return column
+        return column.array
     odd = ~column.str.fullmatch(_UNREMARKABLE, na=True).to_numpy(bool)
     if odd.any():
         column = column.copy()
         restored = [restore(cell) if cell.strip() else np.nan for cell in column[odd].tolist()]
         column[odd] = np.array(restored, dtype=object)
-    return column
+    return column.array

@@ -1,34 +1,36 @@
-"""Write a symbolic table as CSV, RSDA's CSV or Parquet."""
+"""Write a symbolic table as CSV, RSDA's CSV, an Excel workbook or Parquet."""
 
 import csv
 import json
 import os
 import re
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
-from symsom._extras import require
 from symsom._files import atomic_write
 from symsom.table import HistogramArray, Modal, ModalArray
+from symsom.table.frames import to_pandas
 from symsom.table.pairing import find_pairs
 
-from .header import CLASS_NAMES, FIRST_COLUMN_ROW_NAMES, ROW_NAME_SUFFIX, ROW_NAMES
-from .rsda import rsda_fields
-from .source import library_errors
+from .excel import write_excel
+from .parquet import write_parquet
+from .roles import CLASS_NAMES, FIRST_COLUMN_ROW_NAMES, ROW_NAME_SUFFIX, ROW_NAMES
+from .rsda import rsda_fields, rsda_text
 from .text import protect
 
-_FORMATS = {".csv": "csv", ".tsv": "csv", ".txt": "csv", ".parquet": "parquet", ".pq": "parquet"}
+_FORMATS = {".csv": "csv", ".tsv": "csv", ".txt": "csv", ".xlsx": "excel"}
+_FORMATS |= {".parquet": "parquet", ".pq": "parquet"}
 
 
 def write_table(
     table: pd.DataFrame,
     path: str | os.PathLike[str],
     *,
-    format: Literal["csv", "rsda", "parquet"] | None = None,
+    format: Literal["csv", "rsda", "excel", "parquet"] | None = None,
 ) -> None:
     """Write a table so that `read_table`, R or a spreadsheet can read it.
 
@@ -40,28 +42,32 @@ def write_table(
     table : DataFrame
         Its index is written as the row names.
     path : str or path-like
-    format : {"csv", "rsda", "parquet"}, optional
-        By default, the one that the extension stands for: .csv, .tsv, .txt, .parquet or .pq.
+    format : {"csv", "rsda", "excel", "parquet"}, optional
+        By default, that of the extension: .csv, .tsv, .txt, .xlsx, .parquet or .pq.
+
+    Examples
+    --------
+    >>> write_table(som.prototypes_, "prototypes.xlsx")  # doctest: +SKIP
     """
     suffix = Path(path).suffix.lower()
     chosen = format or _FORMATS.get(suffix)
-    if chosen not in ("csv", "rsda", "parquet"):
+    if chosen not in ("csv", "rsda", "excel", "parquet"):
         problem = f"not {format!r}" if format else f"as the extension of {path} names none"
-        raise ValueError(f'pass format="csv", "rsda" or "parquet", {problem}')
-    if not isinstance(table, pd.DataFrame):
-        raise ValueError(f"table must be a pandas DataFrame, not {type(table).__name__}")
-    table = table.infer_objects()
-    if not table.columns.map(str).is_unique:
+        raise ValueError(f'pass format="csv", "rsda", "excel" or "parquet", {problem}')
+    frame = to_pandas(table)
+    if not isinstance(frame, pd.DataFrame):
+        raise ValueError(f"table must be a DataFrame, not {type(table).__name__}")
+    frame = frame.infer_objects()
+    if not frame.columns.map(str).is_unique:
         raise ValueError("several variables have the same name: rename them")
     with atomic_write(path) as draft:
         if chosen == "parquet":
-            require("pyarrow", "parquet")
-            with library_errors("table as Parquet", "write"):
-                table.to_parquet(draft)
-            return
+            return write_parquet(frame, draft)
         layout = rsda_fields if chosen == "rsda" else _csv_fields
-        fields = [field for name, column in table.items() for field in layout(name, column)]
-        titles, columns = zip(_row_names(table.index, chosen), *fields, strict=True)
+        fields = [field for name, column in frame.items() for field in layout(name, column)]
+        titles, columns = zip(*_row_names(frame.index, chosen), *fields, strict=True)
+        if chosen == "excel":
+            return write_excel(titles, columns, draft)
         pd.DataFrame(dict(enumerate(columns)), copy=False).to_csv(
             draft,
             header=list(titles),
@@ -73,27 +79,29 @@ def write_table(
         )
 
 
-def _row_names(index: pd.Index, layout: str) -> tuple[str, Any]:
-    if isinstance(index, pd.MultiIndex):
-        raise ValueError("the index has several levels: make it flat, or write Parquet")
-    title = "" if index.name is None else protect(str(index.name))
-    recognised = title.casefold() in ROW_NAMES or (
-        index.is_unique and not index.hasnans and title.casefold() in FIRST_COLUMN_ROW_NAMES
-    )
-    if title and layout == "csv" and not recognised:
-        title += ROW_NAME_SUFFIX
-    return title, _scalars(index)
+def _row_names(index: pd.Index, layout: str) -> Iterator[tuple[str, Any]]:
+    if layout == "rsda":
+        if index.nlevels > 1:
+            raise ValueError("the index has several levels, and RSDA takes one: make it flat")
+        yield "" if index.name is None else rsda_text(index.name), _scalars(index, rsda_text)
+        return
+    for level, name in enumerate(index.names):
+        title = "" if name is None else protect(str(name))
+        recognised = title.casefold() in ROW_NAMES | {""} or (
+            index.is_unique and title.casefold() in FIRST_COLUMN_ROW_NAMES
+        )
+        labels = index.get_level_values(level)
+        marked = not recognised or index.nlevels > 1 or (bool(title) and labels.hasnans)
+        yield title + ROW_NAME_SUFFIX * marked, _scalars(labels, protect)
 
 
-def _scalars(values: pd.Series | pd.Index, *, codes: bool = False) -> Any:
-    """Return numbers as they are, and anything else as protected text."""
+def _scalars(values: pd.Series | pd.Index, spell: Callable[[str], str]) -> Any:
+    """Return numbers as they are, and anything else as text."""
     if values.dtype.kind in "biuf":
         # float32 is widened, so that the digits written are the value's own.
         return (values.astype(np.float64) if values.dtype == np.float32 else values).array
     positions, distinct = pd.factorize(values)
-    texts = [str(value) for value in distinct]
-    texts = [text if codes and text.isdigit() else protect(text) for text in texts]
-    return np.array([*texts, None], dtype=object)[positions]
+    return np.array([*(spell(str(value)) for value in distinct), None], dtype=object)[positions]
 
 
 def _csv_fields(name: Hashable, column: pd.Series) -> Iterator[tuple[str, Any]]:
@@ -108,7 +116,8 @@ def _csv_fields(name: Hashable, column: pd.Series) -> Iterator[tuple[str, Any]]:
     elif isinstance(cells, HistogramArray | pd.arrays.IntervalArray):
         yield title, [None if pd.isna(cell) else str(cell) for cell in cells]
     else:
-        yield title, _scalars(column, codes=title.casefold() in CLASS_NAMES)
+        is_class = title.casefold() in CLASS_NAMES  # which is read as text in any case
+        yield title, _scalars(column, lambda t: t if is_class and t.isdigit() else protect(t))
 
 
 def _modal_text(cell: Modal) -> str:

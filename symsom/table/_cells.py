@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable, Hashable, Sequence
-from functools import cache
 from typing import Any, Self, TypeAlias
 
 import numpy as np
@@ -189,7 +188,6 @@ class CellArray(ExtensionArray):
         return lambda cell: cell._brief() if isinstance(cell, Cell) else str(cell)
 
 
-@cache
 def _introduce_to_dask(dtype_type: Any) -> None:
     """Tell Dask how to mock and to name a column.
 

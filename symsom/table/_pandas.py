@@ -10,6 +10,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+INTERVAL = pd.IntervalDtype(np.float64, "both")
+
 
 def column_arrays(frame: pd.DataFrame) -> list[Any]:
     """Return each column as a NumPy or a pandas array, which must not be changed."""
@@ -19,3 +21,8 @@ def column_arrays(frame: pd.DataFrame) -> list[Any]:
 def interval_bounds(cells: Any) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     """Return the lower and the upper bounds of an `IntervalArray` of numbers."""
     return np.asarray(cells._left, np.float64), np.asarray(cells._right, np.float64)
+
+
+def interval_array(lower: NDArray[np.float64], upper: NDArray[np.float64]) -> Any:
+    """Return closed intervals of bounds that are checked already."""
+    return pd.arrays.IntervalArray._simple_new(lower, upper, INTERVAL)

@@ -8,11 +8,13 @@ import numpy as np
 import pandas as pd
 
 from ._cells import cell_error
+from ._pandas import interval_array
 
 Inverted = Literal["raise", "swap"]
-Columns = Sequence[tuple[Hashable, Any]]
-INTERVAL = pd.IntervalDtype(np.float64, "both")
+HalfMissing = Literal["raise", "missing"]
+Columns = Sequence[tuple[Any, Any]]
 _CELLS_LISTED = 10
+_HALF_MISSING = 'has one bound missing: give both, or read it with half_missing="missing"'
 
 
 class Bounds(NamedTuple):
@@ -22,11 +24,6 @@ class Bounds(NamedTuple):
     upper: np.ndarray
 
 
-def check_inverted(inverted: object) -> None:
-    if inverted not in ("raise", "swap"):
-        raise ValueError(f'inverted must be "raise" or "swap", not {inverted!r}')
-
-
 def check_bounds(variables: Sequence[tuple[Hashable, Bounds]], rows: pd.Index) -> None:
     """Refuse infinite bounds, and a bound whose other half is missing."""
     for variable, (lower, upper) in variables:
@@ -34,7 +31,7 @@ def check_bounds(variables: Sequence[tuple[Hashable, Bounds]], rows: pd.Index) -
             continue
         for bad, fault in (
             (np.isinf(lower) | np.isinf(upper), "has an infinite bound"),
-            (np.isnan(lower) != np.isnan(upper), "has one bound missing: give both or neither"),
+            (np.isnan(lower) != np.isnan(upper), _HALF_MISSING),
         ):
             if bad.any():
                 row = int(bad.argmax())
@@ -58,24 +55,27 @@ def _check_order(variables: Sequence[tuple[Hashable, Bounds]], rows: pd.Index) -
         )
 
 
-def assemble(columns: Columns, rows: pd.Index, inverted: Inverted) -> pd.DataFrame:
+def assemble(
+    columns: Columns, rows: pd.Index, inverted: Inverted, half_missing: HalfMissing = "raise"
+) -> pd.DataFrame:
     """Make a table of (name, values) columns, in which `Bounds` become intervals."""
     repeated = [name for name, count in Counter(name for name, _ in columns).items() if count > 1]
     if repeated:
         raise ValueError(f"several variables are named {repeated[0]!r}: rename them")
     variables = [(name, values) for name, values in columns if isinstance(values, Bounds)]
+    if half_missing == "missing":
+        variables = [
+            (name, Bounds(*np.where(np.isnan(bounds).any(axis=0), np.nan, bounds)))
+            for name, bounds in variables
+        ]
     check_bounds(variables, rows)
     if inverted == "raise":
         _check_order(variables, rows)
-
-    def finish(values: Any) -> Any:
-        if isinstance(values, pd.Series):
-            return values.set_axis(rows)
-        if not isinstance(values, Bounds):
-            return values
-        if inverted == "swap":
-            values = np.minimum(*values), np.maximum(*values)
-        # from_arrays would check the bounds again, which costs more than all else here.
-        return pd.arrays.IntervalArray._simple_new(*values, INTERVAL)
-
-    return pd.DataFrame({name: finish(values) for name, values in columns}, rows, copy=False)
+    table = {
+        name: values.set_axis(rows) if isinstance(values, pd.Series) else values
+        for name, values in columns
+    }
+    for name, bounds in variables:
+        ordered = (np.minimum(*bounds), np.maximum(*bounds)) if inverted == "swap" else bounds
+        table[name] = interval_array(*ordered)
+    return pd.DataFrame(table, rows, copy=False)

@@ -7,12 +7,14 @@ from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from pandas.api.extensions import ExtensionDtype, register_extension_dtype
 
 from ._cells import Cell, CellArray, Floats, Labels, cell_error, divisors, is_missing
 
 _N_PRINTED = 3
+_MAX_SHARES, _MAX_SHARES_PER_ENTRY = 2**25, 1000
 
 
 class Modal(Cell):
@@ -262,6 +264,23 @@ class ModalArray(CellArray):
             return pa.nulls(len(self))
         names = [str(label) for label in self.categories]
         return pa.StructArray.from_arrays(list(self.shares.T), names, mask=pa.array(self.isna()))
+
+
+def from_entries(
+    owners: ArrayLike, labels: Any, shares: Floats, rows: Labels, variable: Hashable
+) -> ModalArray:
+    """Build a column from each entry's row, label and share. Labels may be a Categorical."""
+    codes, categories = pd.factorize(labels)
+    if isinstance(labels, pd.Categorical):
+        codes, categories = labels.codes, labels.categories
+    if len(rows) * len(categories) > max(_MAX_SHARES, _MAX_SHARES_PER_ENTRY * len(codes)):
+        raise ValueError(
+            f"variable {variable!r} has {len(categories):,} categories in {len(rows):,} rows, "
+            "which is too many for a modal variable: merge the rare ones"
+        )
+    table = np.zeros((len(rows), len(categories)))
+    np.add.at(table, (np.asarray(owners, int), codes), shares)
+    return ModalArray.from_shares(table, categories, rows=rows, variable=variable)
 
 
 def _union(label_sets: Iterable[Iterable[Hashable]]) -> ModalDtype:

@@ -2,9 +2,8 @@
 
 import json
 import re
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Hashable, Mapping
 from contextlib import suppress
-from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -13,28 +12,40 @@ import pandas as pd
 from ._cells import cell_error
 from .bounds import Bounds
 from .histogram import HistogramArray
-from .modal import ModalArray
-from .numerals import MISSING, Refusal, is_number, plain, to_numbers
+from .modal import ModalArray, from_entries
+from .numerals import MISSING, Numerals, Refusal, is_number, plain
 from .regular_cells import parse_regular
 
-_SAMPLE, _LEAST_SAMPLE, _SAMPLED_CELLS = 100, 20, 2000
+_MAX_SAMPLE, _MIN_SAMPLE, _SAMPLED_CELLS = 100, 20, 2000
 _COMMONEST = re.compile(r"\[(-?\d++(?:\.\d++)?), ?(-?\d++(?:\.\d++)?)[])]")
-_PUNCTUATION = re.compile(r"[][,]")
-_ENTRY = re.compile(r'\s*+(?:"(?:[^"\\]|\\.)*+")?[^;]*')
+_PUNCTUATION = re.compile(r"[][,-]|to")
+RANGE = re.compile(r"([-+]?\d[\d.,]*+) ?(?:-|to) ?([-+]?\d[\d.,]*+)")
+# A month and a day, or two years.
+_DATES = [
+    re.compile(r"(1[0-2]|0?[1-9])-([12]\d|3[01]|0?[1-9])"),
+    re.compile(r"(19|20)\d\d-(19|20)\d\d"),
+]
+# A label ends at the first comma that leaves a number, so a share may hold a comma too.
+_ENTRY = re.compile(
+    r'\s*+("(?:[^"\\]|\\.)*+"|[][(][^][()]*+[][)]|[^;]+?)\s*+,\s*+([-+.\d][-+.,\deE]{0,40}+)'
+    r"\s*+(?:;[\s;]*+|$)|(.+)",
+    re.DOTALL,
+)
 
 
 def sample(cells: Any, among: int = 1) -> list[str]:
-    """Return the first cells that are not missing, by which a column's kind is told.
+    """Return cells from all along a column, but no missing ones. One `among` many gives fewer.
 
-    A column `among` many gives fewer.
+    They only suggest the column's kind, which parsing it then has to bear out.
     """
-    size = min(_SAMPLE, max(_LEAST_SAMPLE, _SAMPLED_CELLS // among))
+    size = min(_MAX_SAMPLE, max(_MIN_SAMPLE, _SAMPLED_CELLS // among))
 
-    def present() -> Iterator[object]:
-        yield from np.asarray(cells[:size], object)
-        yield from cells[size:][pd.notna(cells[size:])]
+    def present(some: Any) -> list[str]:
+        return [text for text in map(plain, np.asarray(some, object)) if text not in MISSING]
 
-    return list(islice((text for text in map(plain, present()) if text not in MISSING), size))
+    step = len(cells) // size + 1
+    texts = present((cells if step > 10 else np.asarray(cells, object))[::step])
+    return texts if 4 * len(texts) > size else present(pd.unique(cells)[:size])
 
 
 def split_interval(text: str, *, bare: bool = False) -> tuple[str, str] | None:
@@ -58,8 +69,7 @@ def split_interval(text: str, *, bare: bool = False) -> tuple[str, str] | None:
 def is_symbolic(text: str) -> bool:
     """Tell whether text is an interval in brackets, a histogram or a modal value."""
     if text[:1] + text[-1:] == "{}":
-        entries = [entry.rpartition(",") for entry in _entries(text)]
-        return bool(entries) and all(label and is_number(plain(w)) for label, _, w in entries)
+        return bool((first := _ENTRY.match(text[1:-1])) and first[1])
     return split_interval(text) is not None
 
 
@@ -75,10 +85,12 @@ def is_bare_intervals(texts: list[str]) -> bool:
 
 
 def find_symbolic(samples: Mapping[int, list[str]], decimal: str | None) -> list[int]:
-    """Return the keys of the columns that hold symbolic cells."""
+    """Return the keys of the columns that seem to hold symbolic cells."""
     samples = {key: texts for key, texts in samples.items() if _PUNCTUATION.search("".join(texts))}
     found = [
-        key for key, texts in samples.items() if 2 * sum(map(is_symbolic, texts)) >= len(texts) > 0
+        key
+        for key, texts in samples.items()
+        if 2 * sum(map(is_symbolic, texts)) >= len(texts) or all(map(RANGE.fullmatch, texts))
     ]
     bare = [key for key, texts in samples.items() if is_bare_intervals(texts)]
     # 3,8 may be a number: some cell of the table has to show that such cells are intervals.
@@ -92,68 +104,79 @@ def find_symbolic(samples: Mapping[int, list[str]], decimal: str | None) -> list
 
 
 def parse_column(
-    cells: Any, texts: list[str], rows: pd.Index, variable: Hashable, decimal: str | None
-) -> Bounds | HistogramArray | ModalArray:
-    """Parse a column that `find_symbolic` picked by these sampled `texts`."""
+    cells: Any, texts: list[str], rows: pd.Index, variable: Hashable, numerals: Numerals
+) -> Bounds | HistogramArray | ModalArray | None:
+    """Parse a column that `find_symbolic` picked by these `texts`, unless it is text after all."""
 
     def refuse(row: int, problem: str) -> ValueError:
         return cell_error(row, rows, variable, problem)
 
+    if all(map(RANGE.fullmatch, texts)):
+        return _parse_ranges(cells, refuse, numerals)
     if not next(filter(is_symbolic, texts), "").startswith("{"):
-        bounds = parse_regular(cells) if decimal != "," else None
-        return bounds or parse_intervals(cells, refuse, decimal)
-    owners, labels, shares = _distributions(cells, refuse)
-    bins = _regular_bins(labels) if decimal != "," else None
-    if bins or all(split_interval(label) for label in set(labels)):
-        lower, upper = bins or parse_intervals(
-            labels, lambda k, text: refuse(owners[k], text), decimal
-        )
-        offsets = np.searchsorted(owners, np.arange(len(cells) + 1))
-        return HistogramArray.from_bins(offsets, lower, upper, shares, rows=rows, variable=variable)
-    codes, categories = pd.factorize(np.array([_category(label) for label in labels], object))
-    table = np.zeros((len(cells), len(categories)))
-    np.add.at(table, (owners, codes), shares)
-    return ModalArray.from_shares(table, categories, rows=rows, variable=variable)
+        return parse_intervals(cells, refuse, numerals)
+
+    owners, entries = [], []
+    for row, text in enumerate(str(cell).strip() for cell in np.asarray(cells, object)):
+        if text not in MISSING:
+            found = _ENTRY.findall(text[1:-1].rstrip())
+            if text[0] + text[-1] != "{}" or (found and found[-1][2]):
+                example = "{[0, 1), 0.4; [1, 2), 0.6}"
+                raise refuse(row, f"{text[:60]!r} is not a distribution such as {example}")
+            owners += [row] * len(found)
+            entries += found
+    labels, weights, _ = np.array(entries, object).reshape(-1, 3).T
+    shares = numerals.convert(weights, lambda k, problem: refuse(owners[k], problem))
+    codes, distinct = pd.factorize(labels)
+    if not any(split_interval(plain(label)) for label in distinct):
+        categories = np.array([_category(label) for label in distinct], object)
+        return from_entries(owners, categories[codes], shares, rows, variable)
+    lower, upper = parse_intervals(
+        np.array([label.replace(")", "]") for label in distinct], object),
+        lambda k, _: refuse(owners[(codes == k).argmax()], f"cannot read the bin {distinct[k]!r}"),
+        numerals,
+    )
+    offsets = np.searchsorted(owners, np.arange(len(cells) + 1))
+    bins = lower[codes], upper[codes], shares
+    return HistogramArray.from_bins(offsets, *bins, rows=rows, variable=variable)
 
 
-def _regular_bins(labels: list[str]) -> Bounds | None:
-    """Parse labels in compiled code, if all are bins that are punctuated like the first."""
-    if not labels or split_interval(labels[0]) is None or not MISSING.isdisjoint(labels):
-        return None
-    return parse_regular(np.array([label.replace(")", "]") for label in labels], object))
-
-
-def parse_intervals(cells: Any, refuse: Refusal, decimal: str | None = None) -> Bounds:
+def parse_intervals(cells: Any, refuse: Refusal, numerals: Numerals) -> Bounds:
     """Parse intervals in any spelling."""
+    if numerals.usual == "." and (regular := parse_regular(cells)):
+        return regular
     texts: list[str] = []
     for row, text in enumerate(map(plain, cells)):
         bounds = ("nan", "nan") if text in MISSING else split_interval(text, bare=True)
         if bounds is None:
             raise refuse(row, f"{text[:60]!r} is not an interval such as [1.5, 2]")
         texts += bounds
-    numbers = to_numbers(np.array(texts, object), lambda k, text: refuse(k // 2, text), decimal)
+    return _to_bounds(texts, refuse, numerals)
+
+
+def _parse_ranges(cells: Any, refuse: Refusal, numerals: Numerals) -> Bounds | None:
+    """Parse "10-20" and "10 to 20", if no cell is a code or a score and not all can be dates."""
+    codes, distinct = pd.factorize(np.asarray(cells, object), use_na_sentinel=False)
+    texts: list[str] = []
+    for text in map(plain, distinct):
+        match = RANGE.fullmatch(text)
+        if text not in MISSING and not (match and all(map(_is_quantity, match.groups()))):
+            return None
+        texts += match.groups() if match else ("nan", "nan")
+    present = [str(cell).strip() for cell in distinct if plain(cell) not in MISSING]
+    if any(all(map(date.fullmatch, present)) for date in _DATES):
+        return None
+    lower, upper = _to_bounds(texts, lambda k, text: refuse((codes == k).argmax(), text), numerals)
+    return None if (lower > upper).any() else Bounds(lower[codes], upper[codes])
+
+
+def _is_quantity(text: str) -> bool:
+    return is_number(text) and not re.match(r"0\d", text)
+
+
+def _to_bounds(texts: list[str], refuse: Refusal, numerals: Numerals) -> Bounds:
+    numbers = numerals.convert(np.array(texts, object), lambda k, text: refuse(k // 2, text))
     return Bounds(numbers[::2].copy(), numbers[1::2].copy())
-
-
-def _entries(text: str) -> list[str]:
-    return [entry for entry in map(str.strip, _ENTRY.findall(text[1:-1])) if entry]
-
-
-def _distributions(cells: Any, refuse: Refusal) -> tuple[list[int], list[str], np.ndarray]:
-    """Split cells "{label, share; ...}" into each entry's row, label and share."""
-    owners, labels, shares = [], [], []
-    for row, cell in enumerate(cells):
-        text = str(cell).strip()
-        if text in MISSING:
-            continue
-        entries = [entry.rpartition(",") for entry in _entries(text)]
-        if text[0] + text[-1] != "{}" or not all(label for label, _, _ in entries):
-            raise refuse(row, f"{text[:60]!r} is not a distribution such as {{[0, 1), 0.4; ...}}")
-        owners += [row] * len(entries)
-        labels += [label.strip() for label, _, _ in entries]
-        shares += [share for _, _, share in entries]
-    numbers = to_numbers(np.array(shares, object), lambda k, text: refuse(owners[k], text), ".")
-    return owners, labels, numbers
 
 
 def _category(label: str) -> str:

@@ -2,13 +2,15 @@
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
 
+T = TypeVar("T")
 Refusal = Callable[[int, str], ValueError]  # words the error for a position and a problem
 
 MISSING = frozenset(
@@ -26,6 +28,11 @@ _NUMBER = {
     for mark, group in (".,", ",.")
 }
 _EITHER = re.compile("|".join(number.pattern for number in _NUMBER.values()), re.IGNORECASE)
+# A number with a sign of currency, a comparison or a unit. Not a code such as 1A.
+QUANTITY = re.compile(
+    r"(?:\W{1,3}|[A-Z]{1,2}\$ ?|(?:USD|EUR|GBP|CHF|JPY) ?)?\d[\d.,' ]{0,30}(?:[eE][-+]?\d+)?"
+    r"(?:(?:(?<= )|(?![A-Z]))[^\d\s]{1,8}\d?(?<![-/:]\d))?"
+)
 _TO_FLOAT = {
     ".": str.maketrans("", "", ", '’"),
     ",": str.maketrans(",", ".", ". '’"),
@@ -34,11 +41,6 @@ _TO_FLOAT = {
 # pandas 3.1 rounds correctly by itself and deprecates the option.
 _PANDAS = tuple(int(part) for part in pd.__version__.split(".")[:2])
 EXACT_FLOATS: dict[str, Any] = {} if _PANDAS >= (3, 1) else {"float_precision": "round_trip"}
-
-
-def check_decimal(decimal: object) -> None:
-    if decimal not in (None, ".", ","):
-        raise ValueError(f'decimal must be ".", "," or None, not {decimal!r}')
 
 
 def plain(cell: object) -> str:
@@ -56,43 +58,63 @@ def is_number(text: str, decimal: str | None = None) -> bool:
     return (_NUMBER[decimal] if decimal else _EITHER).fullmatch(text) is not None
 
 
-def find_decimal(texts: Iterable[str]) -> str | None:
-    """Return the decimal mark that some texts require and none rules out; 1,234 shows neither."""
-    required = set()
-    for text in texts:
-        point, comma = _NUMBER["."].fullmatch(text), _NUMBER[","].fullmatch(text)
-        if bool(point) != bool(comma):
-            required.add("." if point else ",")
-    return required.pop() if len(required) == 1 else None
+class Numerals:
+    """The numbers that one table has as text, and what they show of its decimal mark.
 
-
-def to_numbers(
-    cells: Any, refuse: Refusal, decimal: str | None = None, usual: str | None = None
-) -> np.ndarray:
-    """Convert cells to float64.
-
-    The mark is `decimal`, else the one that the cells show, else the `usual` one of their table.
+    A column is read with the mark that its own cells require. Cells such as 1.200 require
+    neither, and follow the rest of the table. If that shows no mark, a point is taken for a
+    decimal one, unless the table is `wary`.
     """
-    cells = np.asarray(cells)
-    if cells.dtype.kind in "biuf":
-        return cells.astype(np.float64, copy=False)
-    if (decimal or usual) != ",":
-        with suppress(ValueError, TypeError):
-            return cells.astype(np.float64)
-    texts = [plain(cell) for cell in cells]
-    mark = decimal or find_decimal(texts) or usual
-    numbers = np.full(len(texts), np.nan)
-    for position, text in enumerate(texts):
-        if text in MISSING:
-            continue
-        if not is_number(text, mark):
-            detail = f" with the decimal mark {mark!r}" if is_number(text) else ""
-            raise refuse(position, f"{text[:60]!r} is not a number{detail}")
-        if mark is None and "," in text:
-            raise refuse(position, ambiguous_mark(text))
-        numbers[position] = float(text.translate(_TO_FLOAT[mark or "."]))
-    return numbers
 
+    def __init__(self, decimal: str | None = None) -> None:
+        self.decimal, self.wary = decimal, False
+        self._shown: set[str] = set()
+        self._doubt: ValueError | None = None
 
-def ambiguous_mark(text: str) -> str:
-    return f'the decimal mark of {text!r} is ambiguous: pass decimal="." or decimal=","'
+    @property
+    def usual(self) -> str | None:
+        """The mark that a compiled parser may assume."""
+        marks = self._shown or ("" if self.wary else ".")
+        return self.decimal or (min(marks) if len(marks) == 1 else None)
+
+    def note(self, texts: Iterable[str]) -> str | None:
+        """Take note of the marks that these texts require, and return the commoner."""
+        fits = ((is_number(text, "."), is_number(text, ",")) for text in texts)
+        marks = Counter("." if point else "," for point, comma in fits if point != comma)
+        self._shown.update(marks)
+        return max(marks, key=marks.__getitem__, default=None)
+
+    def convert(self, cells: Any, refuse: Refusal) -> np.ndarray:
+        """Return cells as float64. Those that are numbers already keep their values."""
+        cells = np.asarray(cells)
+        if cells.dtype.kind in "biuf" or self.usual == ".":
+            with suppress(ValueError, TypeError):
+                return cells.astype(np.float64, copy=False)
+        codes, distinct = pd.factorize(cells)
+        numbers = [cell if isinstance(cell, int | float) else np.nan for cell in distinct]
+        texts = {k: plain(cell) for k, cell in enumerate(distinct) if numbers[k] is np.nan}
+        self.wary = self.wary or any("," in text for text in texts.values())
+        mark = self.decimal or self.note(texts.values()) or self.usual
+        for k, text in texts.items():
+            if text in MISSING:
+                continue
+            if not is_number(text, mark):
+                detail = f" with the decimal mark {mark!r}" if is_number(text) else ""
+                raise refuse(int((codes == k).argmax()), f"{text[:60]!r} is not a number{detail}")
+            if not (mark or self._doubt) and ("," in text or "." in text):
+                problem = (
+                    f'{text!r} may have a decimal mark or not: pass decimal="." or decimal=","'
+                )
+                self._doubt = refuse(int((codes == k).argmax()), problem)
+            numbers[k] = float(text.translate(_TO_FLOAT[mark or "."]))
+        return np.array([*numbers, np.nan])[codes]
+
+    def settle(self, read: Callable[[], T]) -> T:
+        """Read a table, and again if a late cell shows that earlier ones were misjudged."""
+        while True:
+            usual, known, self._doubt = self.usual, (len(self._shown), self.wary), None
+            table = read()
+            if self._doubt is None and self.usual == usual:
+                return table
+            if self._doubt is not None and known == (len(self._shown), self.wary):
+                raise self._doubt

@@ -1,8 +1,7 @@
 """Find, by their names, the pairs of columns that hold the bounds of one variable."""
 
 import re
-from collections.abc import Hashable, Iterator
-from functools import lru_cache
+from collections.abc import Hashable, Iterator, Sequence
 from typing import NamedTuple
 
 # Earlier spellings win, so height_min_lower pairs with height_min_upper. The long words may
@@ -11,20 +10,9 @@ _WORDS = [("lower", "upper"), ("minimum", "maximum"), ("min", "max"), ("low", "h
 _ABBREVIATIONS = [("lb", "ub"), ("lo", "hi"), ("lwr", "upr"), ("inf", "sup"), ("l", "u")]
 BOUND_WORDS = _WORDS + _ABBREVIATIONS
 _GAP = r"[\s_.:\-]"
-
-
-def _spellings() -> Iterator[re.Pattern[str]]:
-    for lower, upper in BOUND_WORDS:
-        side = rf"(?:(?P<lower>{lower})|{upper})(?:{_GAP}?bound)?"
-        gap = _GAP + ("*" if (lower, upper) in _WORDS else "+")
-        unit = r"(?P<unit>\s*[(\[][^()\[\]]*[)\]])?"
-        yield re.compile(rf"(?P<stem>.*?)(?:{gap}|\s*[(\[]){side}[)\]]?{unit}", re.I | re.S)
-        if len(lower) > 1:
-            yield re.compile(rf"{side}{gap}(?P<stem>.+?){unit}", re.I | re.S)
-
-
-_SPELLINGS = list(_spellings())
-_LONGEST_NAME = 256
+_LEVEL = r"\d++(?:\.\d++)?"
+_QUANTILE = re.compile(rf"(?:^|{_GAP})(?:[qp]_?({_LEVEL})|({_LEVEL})%)(?:$|{_GAP})", re.I)
+_MAX_NAME_LENGTH = 256
 
 
 class Pair(NamedTuple):
@@ -36,20 +24,40 @@ class Pair(NamedTuple):
     numbered: bool = False  # x.1 and x.2: the names alone do not show that they are bounds
 
 
-@lru_cache(maxsize=16)
-def find_pairs(names: tuple[Hashable, ...]) -> tuple[Pair, ...]:
-    """Return the pairs among column `names`; no column is in two of them."""
+def find_pairs(names: Sequence[Hashable], words: Sequence[str] | None = None) -> list[Pair]:
+    """Return the pairs of bounds among column `names`, or those that two `words` mark."""
     free = {
         position: name.strip()
         for position, name in enumerate(names)
-        if isinstance(name, str) and len(name) <= _LONGEST_NAME
+        if isinstance(name, str) and len(name) <= _MAX_NAME_LENGTH
     }
-    pairs = []
-    for spelling in _SPELLINGS:
-        for pair in list(_named_pairs(free, spelling)):
+    pairs: list[Pair] = []
+
+    def take(found: Iterator[Pair]) -> None:
+        for pair in list(found):
             pairs.append(pair)
             del free[pair.lower], free[pair.upper]
-    return (*pairs, *_numbered_pairs(free))
+
+    text = "\n".join(free.values()).casefold()
+    for lower, upper in [words] if words else BOUND_WORDS:
+        if lower.casefold() in text and upper.casefold() in text:
+            for spelling in _spellings(lower, upper):
+                take(_named_pairs(free, spelling))
+    if not words:
+        take(_quantile_pairs(free))
+        take(_numbered_pairs(free))
+    return pairs
+
+
+def _spellings(lower: str, upper: str) -> Iterator[re.Pattern[str]]:
+    """Yield the patterns of x_min, of min_x or min1, and of x_min1."""
+    side = rf"(?:(?P<lower>{re.escape(lower)})|{re.escape(upper)})(?:{_GAP}?bound)?"
+    gap = _GAP + ("*" if (lower, upper) in _WORDS else "+")
+    unit = r"(?P<unit>\s*[(\[][^()\[\]]*[)\]])?"
+    lead = r"(?=\d+$)" + (f"|{gap}" if (lower, upper) != ("l", "u") else "")
+    yield re.compile(rf"(?P<stem>.*?)(?:^|{gap}|\s*[(\[]){side}[)\]]?{unit}", re.I | re.S)
+    yield re.compile(rf"{side}(?:{lead})(?P<stem>.+?){unit}", re.I | re.S)
+    yield re.compile(rf"(?P<stem>.+?){gap}{side}(?P<unit>{_GAP}?\d+)", re.I | re.S)
 
 
 def _named_pairs(names: dict[int, str], spelling: re.Pattern[str]) -> Iterator[Pair]:
@@ -73,6 +81,20 @@ def _named_pairs(names: dict[int, str], spelling: re.Pattern[str]) -> Iterator[P
 
 def _stem(spelling: re.Pattern[str], name: str) -> str:
     return spelling.sub(r"\g<stem>\g<unit>", name, count=1)
+
+
+def _quantile_pairs(names: dict[int, str]) -> Iterator[Pair]:
+    """Pair x_q05 with x_q95, if x has no other quantile but its median."""
+    families: dict[str, list[tuple[float, int]]] = {}
+    for position, name in names.items():
+        match = _QUANTILE.search(name)
+        if match and (level := float(match[1] or match[2])) not in (0.5, 50):
+            stem = name[: match.start()] + name[match.end() :]
+            families.setdefault(stem or "interval", []).append((level, position))
+    for stem, family in families.items():
+        levels, positions = zip(*sorted(family), strict=True)
+        if len(family) == 2 and round(sum(levels), 9) in (1, 100, 1000):
+            yield Pair(stem, positions[0], positions[1])
 
 
 def _numbered_pairs(names: dict[int, str]) -> Iterator[Pair]:

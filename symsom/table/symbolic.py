@@ -1,29 +1,59 @@
 """Turn a DataFrame of bound columns or text cells into a symbolic table."""
 
 import os
-import re
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Container, Hashable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_string_dtype
 
 from ._cells import cell_error
-from .bounds import INTERVAL, Bounds, Inverted, assemble, check_bounds, check_inverted
+from ._pandas import INTERVAL, column_arrays, interval_bounds
+from .bounds import Bounds, Columns, HalfMissing, Inverted, assemble, check_bounds
 from .frames import to_pandas
 from .histogram import Histogram
 from .modal import Modal
 from .notation import find_symbolic, parse_column, sample
-from .numerals import check_decimal, is_number, to_numbers
+from .numerals import QUANTITY, Numerals
 from .pairing import Pair, find_pairs
 
+Changes = dict[int, tuple[Hashable, Any] | None]  # by position; None merges into another column
 _ROWS_FOR_THREADS = 50_000
-_NUMBER_WITH_UNIT = re.compile(r"\W{0,3}\d[\d.,]*+\D*")
+
+
+@dataclass(frozen=True)
+class Parsing:
+    """The arguments that `as_symbolic` and `read_table` share."""
+
+    inverted: Inverted = "raise"
+    half_missing: HalfMissing = "raise"
+    decimal: str | None = None
+    center_range: Sequence[str] | None = None
+
+    def __post_init__(self) -> None:
+        for name, choices in (
+            ("inverted", ("raise", "swap")),
+            ("half_missing", ("raise", "missing")),
+            ("decimal", (".", ",", None)),
+        ):
+            if getattr(self, name) not in choices:
+                raise ValueError(f"{name} must be one of {choices}, not {getattr(self, name)!r}")
+        match self.center_range:
+            case None | [str(), str()]:
+                return
+        raise ValueError(f"center_range must be two words, not {self.center_range!r}")
 
 
 def as_symbolic(
-    frame: Any, *, inverted: Inverted = "raise", decimal: str | None = None
+    frame: Any,
+    *,
+    inverted: Inverted = "raise",
+    half_missing: HalfMissing = "raise",
+    decimal: str | None = None,
+    center_range: Sequence[str] | None = None,
 ) -> pd.DataFrame:
     """Pair the bound columns of a DataFrame and parse its symbolic text cells.
 
@@ -34,139 +64,123 @@ def as_symbolic(
     Parameters
     ----------
     frame : DataFrame
-        Of pandas, polars or Arrow. It is never changed, and a pandas one is itself returned if
-        there is nothing to convert.
+        Of pandas, polars or Arrow. It is never changed.
     inverted : {"raise", "swap"}
         What to do with an interval whose lower bound is above its upper bound.
+    half_missing : {"raise", "missing"}
+        What to do with an interval that has only one bound.
     decimal : {".", ","}, optional
         The decimal mark of numbers written as text, where the cells do not show it.
+    center_range : (str, str), optional
+        The words that mark an interval's centre and its whole width, such as ``("c", "r")``
+        for the columns ``x_c`` and ``x_r``.
 
     Returns
     -------
     DataFrame
-        Its interval columns have the dtype ``interval[float64, both]``.
+        `frame` itself if there is nothing to convert. A bad cell raises a ValueError that names it.
 
-    Raises
-    ------
-    ValueError
-        Naming the row and variable of a cell that is malformed, inverted, infinite or has only
-        one bound.
+    Examples
+    --------
+    >>> as_symbolic(pd.DataFrame({"x_min": [1], "x_max": [2], "y": ["10 to 20"]}))
+                x             y
+    0  [1.0, 2.0]  [10.0, 20.0]
     """
     frame = to_pandas(frame)
     if not isinstance(frame, pd.DataFrame):
         raise ValueError(f"as_symbolic needs a DataFrame, not {type(frame).__name__}")
-    check_inverted(inverted)
-    check_decimal(decimal)
-    # A Series for each column would cost a wide table far more than its checks.
-    names, columns = frame.columns.tolist(), list(frame._iter_column_arrays())
+    parsing, numerals = Parsing(inverted, half_missing, decimal, center_range), Numerals(decimal)
+    names, rows = frame.columns.tolist(), frame.index
     if isinstance(frame.columns, pd.MultiIndex):  # as groupby(...).agg(["min", "max"]) makes
         names = ["_".join(filter(None, map(str, levels))) for levels in names]
-    changed = conversions(names, columns, frame.index, decimal, copy=True)
+    given = list(zip(names, column_arrays(frame), strict=True))
+    changed = numerals.settle(lambda: conversions(given, rows, parsing, numerals))
     if not changed:
         return frame
-    kept = [
-        changed[position] if position in changed else (name, frame.iloc[:, position])
-        for position, name in enumerate(names)
+    kept = [(name, k in changed or frame.iloc[:, k]) for k, name in enumerate(names)]
+    columns = [
+        (name, Bounds(*map(np.copy, cells)) if isinstance(cells, Bounds) else cells)
+        for name, cells in merge(kept, changed)
     ]
-    return assemble([column for column in kept if column], frame.index, inverted)
+    return assemble(columns, rows, inverted, half_missing)
+
+
+def merge(columns: Columns, changed: Changes) -> Columns:
+    return [kept for k, column in enumerate(columns) if (kept := changed.get(k, column))]
 
 
 def conversions(
-    names: list[Any], columns: list[Any], rows: pd.Index, decimal: str | None, *, copy: bool
-) -> dict[int, tuple[Hashable, Any] | None]:
-    """Return the new name and values of each column that changes, or None if it merges.
+    columns: Columns, rows: pd.Index, parsing: Parsing, numerals: Numerals, text: Container = ()
+) -> Changes:
+    """Pair bounds and parse symbolic cells, but not in the columns whose positions are `text`."""
+    dtypes = {
+        k: cells.dtype
+        for k, (_, cells) in enumerate(columns)
+        if k not in text and not isinstance(cells, Bounds)
+    }
+    texts = [k for k, dtype in dtypes.items() if dtype.kind in "OU" and is_string_dtype(dtype)]
+    samples = {k: sample(columns[k][1], len(texts)) for k in texts}
 
-    A reader, which owns its columns, can do without the `copy`.
-    """
-    dtypes, known = [cells.dtype for cells in columns], set(names)
-    texts = [
-        position
-        for position, dtype in enumerate(dtypes)
-        if dtype.kind in "OU"
-        and not isinstance(dtype, pd.IntervalDtype)
-        and pd.api.types.is_string_dtype(dtype)
-    ]
-    samples = {position: sample(columns[position], len(texts)) for position in texts}
-    eligible = tuple(
-        name if dtype.kind in "iuf" or position in samples else None
-        for position, (name, dtype) in enumerate(zip(names, dtypes, strict=True))
-    )
+    def numbers(k: int) -> np.ndarray:
+        name, cells = columns[k]
+        cells = np.asarray(cells, object if k in samples else np.float64)
+        return numerals.convert(cells, lambda row, problem: cell_error(row, rows, name, problem))
 
-    changed: dict[int, tuple[Hashable, Any] | None] = {}
-    for pair, bounds in _paired_bounds(eligible, columns, rows, samples, decimal).items():
-        bounds = Bounds(*map(np.copy, bounds)) if copy else bounds
-        taken = pair.variable in known and not pair.numbered
-        changed[min(pair.lower, pair.upper)] = pair.variable + "_interval" * taken, bounds
-        changed[max(pair.lower, pair.upper)] = None
-    unpaired = {position: cells for position, cells in samples.items() if position not in changed}
-    symbolic = find_symbolic(unpaired, decimal)
+    names = [name for name, _ in columns]
+    eligible = {k for k, dtype in dtypes.items() if dtype.kind in "iuf" or k in samples}
+    candidates = [name if k in eligible else None for k, name in enumerate(names)]
+    changed: Changes = {}
+    taken = set(names)
+    for pair, bounds in _paired(candidates, samples, numbers, parsing.center_range).items():
+        name = pair.variable + "_interval" * (pair.variable in taken and not pair.numbered)
+        changed[min(pair[1:3])], changed[max(pair[1:3])] = (name, bounds), None
 
-    def parse(position: int) -> tuple[Hashable, Any]:
-        name = names[position]
-        return name, _parse(columns[position], samples[position], rows, name, decimal)
+    def parse(k: int) -> tuple[Hashable, Any]:
+        name, cells = columns[k]
+        # Modal cells keep their own categories, which need not be text.
+        first = next((cell for cell in cells if isinstance(cell, str | Histogram | Modal)), None)
+        if isinstance(first, Histogram | Modal):
+            return name, pd.array(cells, dtype="modal" if isinstance(first, Modal) else "histogram")
+        parsed = parse_column(cells, samples[k], rows, name, numerals)
+        return columns[k] if parsed is None else (name, parsed)
 
+    symbolic = find_symbolic({k: samples[k] for k in samples if k not in changed}, parsing.decimal)
     with ThreadPoolExecutor(min(8, os.cpu_count() or 1)) as pool:  # it starts threads on demand
         apply = pool.map if len(rows) > _ROWS_FOR_THREADS else map
         changed.update(zip(symbolic, apply(parse, symbolic), strict=True))
-    for position, bounds in _foreign_intervals(names, columns, rows):
-        changed[position] = names[position], bounds
-    return changed
+    for k, dtype in dtypes.items():
+        if isinstance(dtype, pd.IntervalDtype) and dtype.subtype.kind in "iuf":
+            variable = columns[k][0], Bounds(*interval_bounds(columns[k][1]))
+            if dtype != INTERVAL:
+                changed[k] = variable
+            else:
+                check_bounds([variable], rows)
+    return {k: column for k, column in changed.items() if column is not columns[k]}
 
 
-def _paired_bounds(
-    names: tuple[Hashable, ...],
-    columns: list[Any],
-    rows: pd.Index,
+def _paired(
+    names: list[Any],
     samples: dict[int, list[str]],
-    decimal: str | None,
+    numbers: Callable[[int], np.ndarray],
+    center_range: Sequence[str] | None,
 ) -> dict[Pair, Bounds]:
     """Return the bounds of the pairs whose values bear out their names."""
+    found = {}
+    for pair in find_pairs(names, center_range) if center_range else ():
+        center, radius = numbers(pair.lower), numbers(pair.upper) / 2
+        found[pair] = Bounds(center - radius, center + radius)
+        names[pair.lower] = names[pair.upper] = None
+    if center_range and not found:
+        raise ValueError(f"center_range={list(center_range)} marks no pair of columns")
 
-    def holds_numbers(position: int) -> bool:
-        return position not in samples or any(
-            is_number(text) or _NUMBER_WITH_UNIT.fullmatch(text) for text in samples[position]
-        )
+    def holds_numbers(k: int) -> bool:
+        return k not in samples or any(map(QUANTITY.fullmatch, samples[k]))
 
-    def numbers(position: int) -> np.ndarray:
-        if position not in samples:
-            return np.asarray(columns[position], np.float64)
-        return to_numbers(
-            np.asarray(columns[position], object),
-            lambda row, problem: cell_error(row, rows, names[position], problem),
-            decimal,
-        )
-
-    found = {
-        pair: Bounds(numbers(pair.lower), numbers(pair.upper))
-        for pair in find_pairs(names)
-        if (all if pair.numbered else any)(map(holds_numbers, (pair.lower, pair.upper)))
-    }
+    for pair in find_pairs(names):
+        if (all if pair.numbered else any)(map(holds_numbers, (pair.lower, pair.upper))):
+            found[pair] = Bounds(numbers(pair.lower), numbers(pair.upper))
     # x.1 and x.2 may as well be coordinates. Bounds are in order, but for a slip or two.
     numbered = [bounds for pair, bounds in found.items() if pair.numbered]
     disordered = sum(np.count_nonzero(lower > upper) for lower, upper in numbered)
-    if disordered > max(1, len(numbered) * len(rows) / 5):
-        return {pair: bounds for pair, bounds in found.items() if not pair.numbered}
-    return found
-
-
-def _parse(
-    cells: Any, texts: list[str], rows: pd.Index, variable: Hashable, decimal: str | None
-) -> Any:
-    # Modal cells keep their own categories, which need not be text.
-    first = next((cell for cell in cells if isinstance(cell, str | Histogram | Modal)), None)
-    if isinstance(first, Histogram | Modal):
-        return pd.array(cells, dtype="modal" if isinstance(first, Modal) else "histogram")
-    return parse_column(cells, texts, rows, variable, decimal)
-
-
-def _foreign_intervals(
-    names: list[Any], columns: list[Any], rows: pd.Index
-) -> Iterator[tuple[int, Bounds]]:
-    """Yield the interval columns that are not closed float64 ones, and check those that are."""
-    for position, cells in enumerate(columns):
-        if isinstance(cells.dtype, pd.IntervalDtype) and cells.dtype.subtype.kind in "iuf":
-            bounds = Bounds(np.asarray(cells._left, float), np.asarray(cells._right, float))
-            if cells.dtype == INTERVAL:
-                check_bounds([(names[position], bounds)], rows)
-            else:
-                yield position, Bounds(*map(np.copy, bounds))
+    coordinates = disordered > max(1, sum(len(lower) for lower, _ in numbered) / 5)
+    return {pair: bounds for pair, bounds in found.items() if not (pair.numbered and coordinates)}

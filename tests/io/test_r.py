@@ -114,8 +114,11 @@ def test_inverted_breaks(read):
             names=["meta"],
             class_=["sym.data.table"],
         ),
+        r([r(["a note"]), PLAIN], names=["note", "data"]),
+        r([1.0, 3, 2, 4], dim=[2, 2, 1]),
+        frame({"x": r([1.0, 3, 2, 4], dim=[2, 2])}),
     ],
-    ids=["frame", "array", "IData", "sym.data.table"],
+    ids=["frame", "array", "IData", "sym.data.table", "list", "bounds second", "matrix column"],
 )
 def test_layouts_of_intervals(read, item):
     table = read(rds(item))
@@ -147,3 +150,26 @@ def test_damaged_and_deeply_nested_files(read):
         read(rds(integers(19, 1) * 100_000))
     with pytest.raises(ValueError, match="not laid out"):
         read(rds(r([r([1])], names=["other"], class_=["sym.data.table"])))
+
+
+def test_the_order_of_the_numbers_shows_which_axis_holds_the_bounds(read):
+    table = read(rds(r([5.0, 6, 1, 2], dim=[1, 2, 2])))
+    assert table.map(str).to_numpy().tolist() == [["[5.0, 6.0]", "[1.0, 2.0]"]]
+
+
+def test_the_class_of_symbolicda(read):
+    def texts(**columns):
+        return frame({name: r(list(cells)) for name, cells in columns.items()})
+
+    parts = {
+        "individuals": texts(label="ab"),
+        "variables": texts(label="xsm", type=["IC", "MN", "NM"], details="111"),
+        "detailsListNom": texts(details_no="11", label="pq"),
+        "detailsListNomModif": texts(details_no="11", label="uv"),
+        "indivIC": r([1.0, 3, 0, 0, 0, 0, 2, 4, 0, 0, 0, 0], dim=[2, 3, 2]),
+        "indivN": texts(indiv="12", variable="22", value="21"),
+        "indivNM": texts(indiv="11", variable="33", value="12", frequency="13"),
+    }
+    table = read(rds(r(list(parts.values()), names=list(parts), class_=["symbolic"])))
+    assert table.loc["a"].tolist() == [INTERVALS[0], "q", Modal({"u": 1, "v": 3})]
+    assert table.loc["b"].isna().tolist() == [False, False, True]

@@ -7,6 +7,8 @@ from pandas.testing import assert_frame_equal
 
 from symsom.io import read_table, write_table
 
+pytestmark = pytest.mark.filterwarnings("ignore:.*cp1252")
+
 # The shape, the number of interval variables, and the first cell of the first of those.
 FILES = {
     "bracket_cells/car_models.txt": (33, 9, 8, 27806, 33596),
@@ -64,7 +66,8 @@ def test_read_and_write(real_data, tmp_path, name):
     assert (*table.shape, len(bounds(table))) == FILES[name][:3]
     if first := FILES[name][3:]:
         assert tuple(bounds(table)[0, :, 0]) == pytest.approx(first)
-    for format in ("csv", "rsda"):
+    # RSDA's format gives all histograms the same bins.
+    for format in ["csv", "excel"] + ["rsda"] * ("histogram" not in table.dtypes.tolist()):
         write_table(table, tmp_path / "copy", format=format)
         assert_frame_equal(read_table(tmp_path / "copy"), table, check_exact=True)
 

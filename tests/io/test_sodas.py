@@ -17,7 +17,7 @@ INDIVIDUALS = ((0, "AA00", "Crème, 17" (big)"), (1, "AA01", "")),
 VARIABLES = (
   (1, inter_continue, "", "AB00", "size", 0, 0, -1.5, 20),
   (2, continue, "", "AC00", "size", 0, 0, 7, 7),
-  (3, nominal, "", "AD00", "kind", 0, 0, 2, ((1,"AD01","1",0), (2,"AD02","2",0))),
+  (3, nominal, "", "AD00", "kind", 0, 0, 2, ((1,"AD01","1",0), (2,"AD02","2",0)), ordered),
   (4, mult_nominal, "", "AE00", "set", 0, 0, 2, ((1,"AE01","p",0), (2,"AE02","q",0))),
   (5, mult_nominal_Modif, "", "AF00", "mix", proba, 0, 0, 2, ((1,"","u",0), (2,"","v",0)))),
 HIERARCHIE = ((3, 1, (1, 2)))
@@ -57,6 +57,7 @@ XML = f"""\
 """
 
 
+@pytest.mark.filterwarnings("ignore:.*cp1252")
 def test_both_syntaxes_give_the_same_table(read):
     table = read(SDS.encode("latin-1"))
     assert list(table.index) == ['Crème, 17" (big)', "AA01"]

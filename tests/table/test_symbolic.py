@@ -31,6 +31,11 @@ def bounds(column):
         ("temp min (°C)", "temp max (°C)", "temp (°C)"),
         ("height_min_lower", "height_min_upper", "height_min"),
         ("lower", "upper", "interval"),
+        ("lo1", "hi1", "1"),
+        ("x_min_2", "x_max_2", "x_2"),
+        ("x_q05", "x_q95", "x"),
+        ("p2.5 x", "p97.5 x", "x"),
+        ("x.10%", "x.90%", "x"),
     ],
 )
 def test_spellings_of_bounds(lower, upper, variable):
@@ -51,6 +56,8 @@ def test_spellings_of_bounds(lower, upper, variable):
         ["min", "max", "min", "max"],
         ["l_arm", "u_arm"],
         ["halo", "hahi"],
+        ["sales_q1", "sales_q3"],
+        ["q5", "q6", "q95"],
         [0, 1, (2, 3), None],
     ],
 )
