@@ -1,163 +1,195 @@
-"""The tree in which a map's cells merge, grown from each cell's sums alone."""
+"""A map's cells as weighted points, and the ways of merging them into groups."""
 
-import heapq
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import combinations
-from typing import Any
+from itertools import count
+from typing import Self
 
 import numpy as np
-from scipy.sparse import coo_array, csr_array
-from scipy.sparse.csgraph import connected_components, dijkstra
+import pandas as pd
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import dijkstra
+from scipy.spatial.distance import cdist
 
+from .._encoding import Encoding
+from .._kernels import serial_blas
+from .._training.k_means import k_means
+from .._training.measuring import measure_columns
+from .._training.moments import per_mass
+from .._training.objective import Objective
+from .._training.rows import Block, EncodedRows
+from .._training.scaling import Scaling
+from .._training.weighting import Weighting
 from .._types import Floats, Labels
-from .fitted import Fitted
+from ..distances import resolve
+from ..grid import Grid
+from .fitted import FittedModel
 
-REG = 0.01  # the share of a variable's overall variance that is added to each group's
-FREE_GROUPS = 64  # from this many down, groups need not touch in order to merge
-MOST_SUGGESTED = 30
+MAX_SUGGESTED = 30
+MOST_SUGGESTED = MAX_SUGGESTED
+PATIENCE = 6  # values of k in a row that are no better, after which the search ends
 HANDICAP = 0.2  # the silhouette favours a split in two, even of several clear clusters
+MAX_LANDMARKS = 256
+MAX_DIMENSIONS = 64
+MAX_RESTARTS = 40
+PAIRS = 128  # of rows and centres that are compared at one time
 
 
-class Sums:
-    """Lines of moments with the rows' weight appended. A union's line is the sum of its parts'."""
+def paired_distances(fitted: FittedModel, values: Floats, units: Labels, centres: Floats) -> Floats:
+    """Return the distance from each encoded row to its centre, under its unit's weights."""
+    parts = [slice(start, start + PAIRS) for start in range(0, len(values), PAIRS)]
+    costs = [fitted.dissimilarities(values[s], units[s], centres[s]).diagonal() for s in parts]
+    return _root(fitted, np.concatenate([[], *costs]))
 
-    def __init__(self, fitted: Fitted) -> None:
-        self.space = space = fitted.space
-        self.lines = np.column_stack([fitted.own_moments, fitted.masses])
-        self.width = len(space.group)
-        self.starts = np.sort(space.lead)
-        self.active = space.gains[self.starts] > 0
-        self.whole = self.lines.sum(axis=0, keepdims=True)
-        self.overall = np.maximum(self._variances(self.whole, 0.0), 1e-250)
 
-    def pool(self, groups: Labels, lines: Floats | None = None) -> Floats:
-        members = csr_array((np.ones(len(groups)), (groups, np.arange(len(groups)))))
-        return members @ (self.lines if lines is None else lines)
-
-    def moments(self, lines: Floats) -> tuple[Floats, Floats]:
-        """Return each column's mean about the origin, and its variance; NaN if never seen."""
-        seen = lines[:, 2 * self.width : -1]
-        seen = np.where(seen > 0, seen, np.nan)
-        means = lines[:, : self.width] / seen
-        return means, np.maximum(lines[:, self.width : 2 * self.width] / seen - means**2, 0)
-
-    def _variances(self, lines: Floats, unseen: Any) -> Floats:
-        columns = self.moments(lines)[1] * self.space.gains
-        variances = np.add.reduceat(columns, self.starts, axis=1)[:, self.active]
-        return np.where(np.isnan(variances), unseen, variances)
-
-    def _shares(self, lines: Floats) -> Floats:
-        return self._variances(lines, self.overall) / self.overall + REG
-
-    def criterion(self, lines: Floats) -> Floats:
-        """Return each group's J under its own best product weights: a geometric mean."""
-        logs = np.log(self._shares(lines))
-        return lines[:, -1] * np.exp(logs.sum(axis=1) / max(logs.shape[1], 1))
-
-    def silhouette(self, groups: Labels) -> float:
-        """Return the mean width, from root mean square distances between cells and groups.
-
-        The distance has the global product weights that suit these groups best.
-        """
-        filled = self.lines[:, -1] > 0
-        cells, own, pooled = self.lines[filled], groups[filled], self.pool(groups)
-        weights = np.zeros(len(self.starts))
-        weights[self.active] = 1 / (pooled[:, -1] @ self._shares(pooled) * self.overall[0])
-        gains = self.space.gains * np.repeat(weights, np.diff(self.starts, append=self.width))
-        (here, spread), (there, spreads) = self._points(cells, gains), self._points(pooled, gains)
-        squares = np.maximum(spread[:, None] + spreads - 2 * here @ there.T, 0)
-        index = np.arange(len(cells))
-        # A row is not its own neighbour. The lightest cell holds at least one.
-        sizes = pooled[own, -1] / min(cells[:, -1].min(), 1)
-        inner = np.sqrt(squares[index, own] * sizes / np.maximum(sizes - 1, 1e-9))
-        squares[index, own] = np.inf
-        outer = np.sqrt(squares.min(axis=1))
-        widths = (outer - inner) / np.maximum(np.maximum(inner, outer), 1e-300)
-        return float(np.average(widths * (sizes > 1), weights=cells[:, -1]))
-
-    def _points(self, lines: Floats, gains: Floats) -> tuple[Floats, Floats]:
-        """Return the rows' mean, and their mean squared length."""
-        means, variances = map(np.nan_to_num, self.moments(lines))
-        return means * np.sqrt(gains), (means**2 + variances) @ gains
+def _root(fitted: FittedModel, costs: Floats) -> Floats:
+    return np.maximum(costs, 0) ** (1 / fitted.stats.exponent)
 
 
 @dataclass(frozen=True)
 class Tree:
-    """The leaves are the cells that hold rows. Merge t makes node `leaves + t`."""
+    """Ward's merges of some groups of cells, the leaves. Merge t makes node `leaves + t`."""
 
-    leaf: Labels  # of each cell; an empty one has a neighbour's
+    leaf: Labels  # of each cell
     merges: Labels  # (leaves - 1, 2)
-    heights: Floats  # the criterion's rise so far, as a share of its rise to one group
-    sums: Sums
-
-    @classmethod
-    def grow(cls, fitted: Fitted, edges: Any) -> "Tree":
-        sums, leaf = Sums(fitted), _adopt_empty_cells(fitted, edges)
-        merges, rises = _merge(sums, sums.pool(leaf), leaf[edges])
-        heights = np.cumsum(np.maximum(rises, 0))
-        return cls(leaf, merges, heights / heights.max(initial=1e-300), sums)
+    heights: Floats  # the rise in dispersion so far, as a share of its rise to one group
 
     @property
     def leaves(self) -> int:
         return len(self.merges) + 1
 
-    def cut(self, k: int) -> Labels:
+
+@dataclass(frozen=True, eq=False)
+class CellPoints:
+    """The cells that hold rows, placed so that Euclidean distances are the model's own."""
+
+    points: Floats
+    masses: Floats
+    variances: Floats  # of each cell's rows about its point
+    host: Labels  # every cell's point; an empty cell has a neighbour's
+    cuts: dict[int, Labels] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, fitted: FittedModel, grid: Grid) -> Self:
+        filled = np.flatnonzero(fitted.masses > 0).astype(np.int32)
+        moments = fitted.moments[filled]
+        means = moments[None].means(fitted.stats.origin, fitted.centres[filled][None])[0]
+        points, scale = _classical_scaling(fitted, means, filled)
+        radii = paired_distances(fitted, means + np.sqrt(moments.variances), filled, means)
+        hosts = _nearest_filled(fitted, grid, filled)
+        return cls(points, fitted.masses[filled], (radii / scale) ** 2, hosts)
+
+    def groups(self, k: int) -> Labels:
         """Return each cell's group, numbered in the order of their first cells."""
-        made = self.leaves - k
-        parents = np.repeat(self.leaves + np.arange(made), 2)
-        links = (np.ones(2 * made), (self.merges[:made].ravel(), parents))
-        graph = coo_array(links, shape=(self.leaves + made,) * 2)
-        parts = connected_components(graph, directed=False)[1][self.leaf]
-        first = np.unique(parts, return_index=True)[1]
-        return first.argsort().argsort()[parts].astype(np.int32)
+        return _renumber(self._cut(k)[self.host])
+
+    def _cut(self, k: int) -> Labels:
+        if k not in self.cuts:
+            self.cuts[k] = _k_means(self.points, self.masses, k)
+        return self.cuts[k]
 
     @cached_property
     def suggested(self) -> int:
-        def merit(k: int) -> float:
-            return self.sums.silhouette(self.cut(k)) * (1 - HANDICAP / k)
+        best, most = 1, -np.inf
+        for k in count(2):
+            if k > min(len(self.points), MAX_SUGGESTED, best + PATIENCE):
+                break
+            if (merit := self._silhouette(self._cut(k)) * (1 - HANDICAP / k)) > most:
+                best, most = k, merit
+        return best
 
-        return max(range(2, min(self.leaves, MOST_SUGGESTED) + 1), key=merit, default=1)
+    def _pool(self, groups: Labels) -> tuple[Floats, Floats]:
+        """Return each group's mean and mass."""
+        members = csr_array((self.masses, (groups, np.arange(len(groups)))))
+        masses = members.sum(axis=1)
+        return per_mass(members @ self.points, masses[:, None]), masses
+
+    def _silhouette(self, groups: Labels) -> float:
+        """Return the rows' mean width, from root mean square distances between cells and groups."""
+        means, masses = self._pool(groups)
+        own = np.arange(len(groups)), groups
+        squares = cdist(self.points, means, "sqeuclidean") + self.variances[:, None]
+        squares += np.bincount(groups, self.masses * squares[own]) / masses
+        # A row is not its own neighbour. The lightest cell holds at least one.
+        sizes = masses[groups] / min(self.masses.min(), 1)
+        inner = np.sqrt(squares[own] * sizes / np.maximum(sizes - 1, 1e-9))
+        squares[own] = np.inf
+        outer = np.sqrt(squares.min(axis=1))
+        widths = (outer - inner) / np.maximum(np.maximum(inner, outer), 1e-300)
+        return float(np.average(widths * (sizes > 1), weights=self.masses))
+
+    def tree(self, k: int, leaves: int) -> Tree:
+        """Split the `k` groups into `leaves` parts, and merge those, within the groups first."""
+        groups = self._cut(k)
+        parts = groups
+        if (leaves := min(leaves, len(groups))) > k:
+            apart = 1e3 * np.eye(k)[groups]  # the points lie within about 1 of each other
+            parts = _k_means(np.hstack([self.points, apart]), self.masses, leaves)
+        group = groups[np.unique(parts, return_index=True)[1]]
+        merges, rises = _ward(*self._pool(parts), group)
+        heights = np.cumsum(rises)
+        return Tree(parts[self.host], merges, heights / heights.max(initial=1e-300))
 
 
-def _adopt_empty_cells(fitted: Fitted, edges: Any) -> Labels:
+def _classical_scaling(fitted: FittedModel, means: Floats, units: Labels) -> tuple[Floats, float]:
+    """Return points, and their unit of length, by landmark multidimensional scaling."""
+    marks = np.linspace(0, len(means) - 1, min(len(means), MAX_LANDMARKS)).astype(int)
+    distances = _root(fitted, fitted.dissimilarities(means, units[marks], means[marks]))
+    distances += _root(fitted, fitted.dissimilarities(means[marks], units, means)).T
+    scale = distances.max() or 1.0
+    squares = (distances / scale) ** 2
+    squares -= squares[marks].mean(axis=0)
+    products = (squares.mean(axis=1, keepdims=True) - squares) / 2
+    with serial_blas():
+        sizes, axes = np.linalg.eigh(products[marks])
+        real = np.flatnonzero(sizes > 1e-10 * sizes[-1])[-MAX_DIMENSIONS:]
+        points = products @ (axes[:, real] / np.sqrt(sizes[real]))
+    return (points if len(real) else np.zeros((len(means), 1))), scale / 2
+
+
+def _nearest_filled(fitted: FittedModel, grid: Grid, filled: Labels) -> Labels:
     """Give each cell the filled one that is nearest along the map, in prototypes' distances."""
-    first, second = fitted.model.prototypes[0][edges.T]
-    lengths = np.linalg.norm((first - second) * fitted.space.standardizer, axis=1)
+    if len(filled) == fitted.units:
+        return filled
+    first, second = grid.edges.T.astype(np.int32)
+    lengths = paired_distances(fitted, fitted.centres[first], second, fitted.centres[second])
     lengths += 1e-6 * lengths.max(initial=1e-100)  # among equals, the fewest steps
-    graph = csr_array((lengths, tuple(edges.T.astype(np.int32))), shape=(fitted.units,) * 2)
-    filled = np.flatnonzero(fitted.masses > 0)
+    graph = csr_array((lengths, (first, second)), shape=(fitted.units,) * 2)
     hosts = dijkstra(graph, False, filled, return_predecessors=True, min_only=True)[2]
     return np.searchsorted(filled, hosts).astype(np.int32)
 
 
-def _merge(sums: Sums, leaves: Floats, edges: Any) -> tuple[Labels, Floats]:
-    """Join, again and again, the two groups whose union raises the criterion least."""
-    count = len(leaves)
-    lines = np.vstack([leaves, np.zeros_like(leaves)])
-    costs = np.append(sums.criterion(leaves), np.zeros(count))
-    near: dict[int, set[int]] = {node: set() for node in range(count)}
-    offers: list[tuple[float, int, int]] = []
-    merges, rises = [], []
+def _k_means(points: Floats, masses: Floats, k: int) -> Labels:
+    if k in (1, len(points)):
+        return np.arange(len(points), dtype=np.int32) % k
+    # Cells that differ only in what has no weight coincide, and k groups are still wanted.
+    points = np.column_stack([points, np.linspace(0, 1e-6, len(points))])
+    rows, distance = EncodedRows(Block.of(points, masses)), resolve("euclidean")
+    encoding = Encoding.learn(points, len(points), distance.coding)
+    stats = measure_columns(rows, encoding, distance, Scaling())
+    restarts = min(max(2**24 // (points.size * k), 4), MAX_RESTARTS)
+    return _renumber(k_means(rows, Objective(stats, Weighting(), distance), k, restarts)[1])
 
-    def offer(pairs: list[tuple[int, int]]) -> None:
-        first, second = np.array(pairs, int).reshape(-1, 2).T
-        raised = sums.criterion(lines[first] + lines[second]) - costs[first] - costs[second]
-        for rise, (a, b) in zip(raised.tolist(), pairs, strict=True):
-            heapq.heappush(offers, (rise, a, b))
-            near[a].add(b)
-            near[b].add(a)
 
-    offer([(a, b) for a, b in edges.tolist() if a != b])
-    for node in range(count, 2 * count - 1):
-        if len(near) == min(count, FREE_GROUPS):
-            offer(list(combinations(near, 2)))
-        rise, a, b = heapq.heappop(offers)
-        while a not in near or b not in near:
-            rise, a, b = heapq.heappop(offers)
-        lines[node], costs[node] = lines[a] + lines[b], costs[a] + costs[b] + rise
-        others, near[node] = near.pop(a) | near.pop(b), set()
-        offer([(other, node) for other in others if other in near])
-        merges.append((a, b))
-        rises.append(rise)
+def _renumber(labels: Labels) -> Labels:
+    return pd.factorize(labels)[0].astype(np.int32)
+
+
+def _ward(means: Floats, masses: Floats, group: Labels) -> tuple[Labels, Floats]:
+    """Join, again and again, the two nodes whose union raises the dispersion least."""
+    nodes, merges, rises = np.arange(len(means)), [], []
+    squares = cdist(means, means, "sqeuclidean")
+    costs = squares * masses / (1 + masses / masses[:, None])
+    np.fill_diagonal(costs, np.inf)
+    within = len(means) - len(set(group.tolist()))
+    for step in range(len(means) - 1):
+        allowed = np.where(group == group[:, None], costs, np.inf) if step < within else costs
+        a, b = divmod(int(allowed.argmin()), len(means))
+        merges.append((nodes[a], nodes[b]))
+        rises.append(costs[a, b])
+        # Lance and Williams's update.
+        joined = (masses[a] + masses) * costs[a] + (masses[b] + masses) * costs[b]
+        costs[a] = costs[:, a] = (joined - masses * rises[-1]) / (masses[a] + masses[b] + masses)
+        costs[b] = costs[:, b] = np.inf
+        nodes[a], masses[a] = len(means) + step, masses[a] + masses[b]
     return np.array(merges, np.int32).reshape(-1, 2), np.array(rises)
