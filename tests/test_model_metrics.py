@@ -44,8 +44,27 @@ def test_the_plain_silhouette_is_scikit_learns(distance):
     assert metrics.silhouette(model, X, groups=groups) == pytest.approx(expected)
 
 
+def test_the_silhouette_of_a_given_partition():
+    model, labels = KMeans(4, **PLAIN).fit(X), (FLAT[:, 0] > FLAT[:, 0].mean()).astype(int)
+    assert metrics.silhouette(model, X, labels) == pytest.approx(silhouette_score(FLAT, labels))
+    sampled = metrics.silhouette(model, X, labels, sample_size=300)
+    assert sampled == pytest.approx(silhouette_score(FLAT, labels), abs=0.04)
+    names = [None] * 50 + np.array(["a", "b"])[labels[50:]].tolist()
+    expected = silhouette_score(FLAT[50:], labels[50:])
+    assert metrics.silhouette(model, X, names) == pytest.approx(expected)
+    with pytest.raises(ValueError, match="labels has 3 rows, but X has 700"):
+        metrics.silhouette(model, X, [0, 1, 0])
+
+
+def test_the_dispersion_that_groups_explain():
+    som = SOM((4, 4), n_groups=3, **PLAIN).fit(X)
+    within = sum(FLAT[som.groups_ == g].var(0).sum() * np.mean(som.groups_ == g) for g in range(3))
+    explained = metrics.explained_dispersion(som, X, groups=som.superclusters())
+    assert explained == pytest.approx(1 - within / FLAT.var(axis=0).sum())
+
+
 def test_the_silhouette_uses_the_weights():
-    model = KMeans(3, scale=False, random_state=0).fit(X)
+    model = KMeans(3, weighting="product", scale=False, random_state=0).fit(X)
     weighted = (X * np.sqrt(model.weights_[0])[:, None]).reshape(len(X), -1)
     assert metrics.silhouette(model, X) == pytest.approx(silhouette_score(weighted, model.labels_))
 

@@ -39,6 +39,12 @@ def corrected_rand(classes: ArrayLike, labels: ArrayLike) -> float:
     -------
     float
         1 for identical partitions, and about 0 for unrelated ones.
+
+    Examples
+    --------
+    >>> from symsom.metrics import corrected_rand
+    >>> corrected_rand(["a", "a", "b", "b"], [1, 1, 0, 0])
+    1.0
     """
     return float(adjusted_rand_score(*_codes(classes, labels)))
 
@@ -74,14 +80,19 @@ def _confusion(classes: ArrayLike, labels: ArrayLike) -> coo_array:
 def _codes(classes: ArrayLike, labels: ArrayLike) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
     """Number the classes and the clusters of the rows that have both."""
     class_codes, _ = _column(classes, "classes").factorize()
-    label_codes, clusters = _column(labels, "labels").factorize()
+    label_codes = cluster_codes(labels)
     if len(class_codes) != len(label_codes):
         raise ValueError(f"classes has {len(class_codes)} rows, but labels has {len(label_codes)}")
-    unassigned = [-1, *np.flatnonzero(clusters.isin([-1]))]
-    kept = (class_codes >= 0) & ~np.isin(label_codes, unassigned)
+    kept = (class_codes >= 0) & (label_codes >= 0)
     if not kept.any():
         raise ValueError("no row has both a class and a cluster")
     return class_codes[kept], label_codes[kept]
+
+
+def cluster_codes(labels: ArrayLike) -> NDArray[np.intp]:
+    """Number the clusters, with -1 for a row whose label is -1 or missing."""
+    codes, clusters = _column(labels, "labels").factorize()
+    return np.where(np.isin(codes, np.flatnonzero(clusters.isin([-1]))), -1, codes)
 
 
 def _column(values: ArrayLike, name: str) -> pd.Series:
