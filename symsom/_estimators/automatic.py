@@ -1,8 +1,24 @@
 """What a fit finds out before it trains: which variables and rows to trust."""
 
+import warnings
+
 import numpy as np
 
+from .._encoding import Loss
+from .._training.k_means import k_means
+from .._training.moments import per_mass
+from .._training.objective import Objective
+from .._training.outliers import far_rows
+from .._training.relevance import MAX_ROWS, Relevance, assess, set_by_hand
+from .._training.rows import Block, EncodedRows, Rows
+from .._training.scaling import ColumnStatistics
+from .._types import Floats, Positions
 from .plan import Problem
+
+MAX_TRIAL_WORK = 2**19  # rows x clusters x columns
+TRIAL_RESTARTS = 16
+EVEN = 0.75  # the evenness of a uniform variable
+MAX_NAMED = 20
 
 
 def examine(problem: Problem, automatic: bool, n_clusters: int | None) -> Problem:
@@ -10,6 +26,78 @@ def examine(problem: Problem, automatic: bool, n_clusters: int | None) -> Proble
 
     `n_clusters` is None for a map.
     """
+    if automatic and len(far := far_rows(problem.rows, problem.objective.stats)):
+        _warn_of(far, problem.rows)
+        problem = problem.without(far)
+    stats = problem.objective.stats
+    found = assess(problem.rows, stats)
+    problem = problem._replace(evidence=found.evidence)
     if not automatic:
         return problem
-    return problem.reweighted(np.ones_like(problem.objective.stats.overall), learns=True)
+    weights = _fixed_weights(found, stats)
+    fixed, learned = problem.reweighted(weights, False), problem.reweighted(np.sign(weights), True)
+    if problem.objective.weighting.local or problem.objective.distance.always_learns:
+        return learned
+    return learned if n_clusters and _learning_pays(found, fixed, learned, n_clusters) else fixed
+
+
+def _warn_of(far: Positions, rows: Rows) -> None:
+    index = getattr(getattr(rows, "table", None), "index", None)
+    names = (far if index is None else index[far])[:MAX_NAMED].tolist()
+    more = f" and {len(far) - MAX_NAMED:,} more" * (len(far) > MAX_NAMED)
+    warnings.warn(
+        f"{len(far):,} far row{'s' * (len(far) > 1)} had no weight in the fit, though labels_ "
+        f"covers every row: {', '.join(map(repr, names))}{more}. far_rows_ has the positions; "
+        "weighting=None fits every row",
+        stacklevel=5,
+    )
+
+
+def _fixed_weights(found: Relevance, stats: ColumnStatistics) -> Floats:
+    """Give noise 0 and the rest 1, or less where a few rows hold most of the dispersion."""
+    # Rounded, so that the order of a sum cannot change them.
+    weights = (found.evenness / EVEN).round(2).clip(0.01, 1) * (found.evidence > 0)
+    return np.where(set_by_hand(stats) | ~stats.active, 1, weights)
+
+
+def _learning_pays(found: Relevance, fixed: Problem, learned: Problem, k: int) -> bool:
+    """Say whether product weights cluster a small table better, judged on held-out variables."""
+    rows, objective = fixed.rows, fixed.objective
+    stats = objective.stats
+    if np.count_nonzero(stats.active) < 2:
+        return False
+    if not (1 < k < rows.count <= MAX_ROWS and rows.count * k * len(stats.group) <= MAX_TRIAL_WORK):
+        return False
+    if stats.loss != Loss.SQUARED or not objective.distance.compiled:
+        return False
+    sample = rows.sample(MAX_ROWS)
+    if _can_be_made_constant(sample, stats):
+        return False
+    if not found.found:
+        return True
+    first, second = (_held_out(sample, p.objective, k) @ stats.gains for p in (fixed, learned))
+    return bool(second > first * (1 + 1e-9))
+
+
+def _can_be_made_constant(sample: Block, stats: ColumnStatistics) -> bool:
+    """Say whether some variable has one value in half of the rows: it would take all the weight."""
+    ordered = np.sort(sample.values[:, stats.gains > 0].T)
+    half = (len(sample) - 1) // 2
+    tied = (ordered[:, half:] == ordered[:, : len(sample) - half]).any(axis=1)
+    return bool(tied.any())
+
+
+def _held_out(sample: Block, objective: Objective, k: int) -> Floats:
+    """Return each column's sum of squares between clusters that are assigned without its group."""
+    stats = objective.stats
+    model, _ = k_means(EncodedRows(sample), objective, k, TRIAL_RESTARTS)
+    terms = np.nan_to_num(objective.group_losses(sample.values[:, None], model.prototypes))
+    terms *= model.weights
+    without = (terms.sum(axis=2, keepdims=True) - terms).argmin(axis=1)[:, stats.group]
+    bins = (without + k * np.arange(len(stats.group))).ravel()
+    weights = ~np.isnan(sample.values) * (
+        1.0 if sample.weights is None else sample.weights[:, None]
+    )
+    values = np.nan_to_num(sample.values - stats.origin) * weights
+    sums, masses = (np.bincount(bins, w.ravel(), k * len(stats.group)) for w in (values, weights))
+    return (sums * per_mass(sums, masses)).reshape(-1, k).sum(axis=1)

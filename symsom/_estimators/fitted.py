@@ -16,6 +16,7 @@ from .._training.membership import Fuzzy, Hard, Membership
 from .._training.moments import Moments
 from .._training.objective import Distance, Objective
 from .._training.partition import Partition
+from .._training.relevance import explained
 from .._training.rows import DENSE_VALUES, Block, Rows
 from .._training.scaling import ColumnStatistics
 from .._training.weighting import Weighting
@@ -130,11 +131,13 @@ class FittedModel:
         return np.broadcast_to(gains * self.stats.gains, self.centres.shape)
 
     def importances(self) -> Floats:
-        """Return each variable's share of the overall dispersion, once that is weighted."""
+        """Return each variable's part in setting the units apart, as far as others bear it out."""
         parts = self.objective.variable_gains(self.model.weights)[0] * self.stats.dispersion
         if not parts.any():
             return np.zeros(len(self.encoding.variables))
         shares = (parts / parts.sum(axis=1, keepdims=True) * self.masses[:, None]).sum(axis=0)
+        for factor in self.evidence, explained(self.moments, self.stats):
+            shares = shares * factor if (shares * factor).any() else shares
         return np.bincount(self.encoding.layout.variable, shares) / shares.sum()
 
     def labels(self, rows: Rows) -> PerRow:

@@ -89,7 +89,7 @@ def test_the_compiled_steps_equal_a_transcription(kind, p):
 
 @pytest.mark.parametrize("half_life", [None, 800])
 def test_a_refresh_forgets_and_takes_the_batch_steps(half_life):
-    model = KMeans(1, reg=0.1, scale=False, half_life=half_life).fit(X[:1600])
+    model = KMeans(1, weighting="product", reg=0.1, scale=False, half_life=half_life).fit(X[:1600])
     model.partial_fit(X[1600:1650]).partial_fit(X[1650:1701])
     rows = X[:1701].reshape(1701, -1)
     kept = 0.5 ** (50 / half_life) if half_life else 1600 / 1650
@@ -163,8 +163,7 @@ def test_variables_that_begin_to_vary_take_part(kind, distance, columns, before)
     assert not model.weights_[:, columns].any()
     feed(model, table[100:], 700)
     batch = make(kind, distance=distance).fit(table[100:])
-    np.testing.assert_allclose(model.weights_.prod(axis=1), 1)
-    assert model.feature_importances_.min() > 0
+    assert model.weights_.min() > 0 and model.feature_importances_.min() > 0
     rows = table[100:]
     assert symsom.metrics.error_rate(CLASSES[100:], model.predict(rows)) < 0.3
     assert quantization_error(model, rows) < 2 * quantization_error(batch, rows)

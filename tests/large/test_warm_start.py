@@ -44,7 +44,6 @@ def test_a_variable_that_was_constant_takes_part_once_it_varies():
     model = KMeans(5, warm_start=True, random_state=0).fit(flat)
     assert model.weights_[0, 1] == 0
     assert model.fit(X).weights_[0, 1] > 0
-    np.testing.assert_allclose(model.weights_.prod(axis=1), 1)
 
 
 def test_another_size_is_refused_and_the_fit_is_kept():

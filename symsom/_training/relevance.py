@@ -1,0 +1,175 @@
+"""Which variables carry a table's structure, by evidence that none can supply for itself.
+
+Where rows form groups, the variables that tell the groups apart depend on each other, and noise
+depends on nothing. docs/method.md gives the rule.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import betainccinv, chdtri
+
+from .._encoding.variables import Category
+from .._kernels import serial_blas
+from .._types import Floats, Labels, Mask
+from .moments import Moments, per_mass
+from .rows import Rows
+from .scaling import ColumnStatistics
+from .scores import Scores, Singles
+
+MIN_ROWS, MAX_ROWS, SAMPLE_VALUES = 300, 1000, 2**18
+MAX_COMPARED = 1024  # scores that are all compared with each other
+MAX_COPIES = 3  # so few linked variables may be one measurement, taken again
+CLEAR = 2  # times the least r^2 that is significant
+MIN_CLUMPING = 6  # standard errors
+
+
+class Relevance(NamedTuple):
+    """What a sample says of each group."""
+
+    evidence: Floats  # from 0, for noise, to 1
+    evenness: Floats  # as in `Scores`
+    found: bool  # whether any variable stands out. If not, each has an evidence of 1
+
+
+def sample_size(width: int) -> int:
+    return min(max(SAMPLE_VALUES // width, MIN_ROWS), MAX_ROWS)
+
+
+def set_by_hand(stats: ColumnStatistics) -> Mask:
+    """Return the groups that `feature_weights` singles out."""
+    weights = np.broadcast_to(stats.scaling.feature_weights, stats.active.shape)
+    return (weights != 1) & (len(np.unique(weights[stats.active])) > 1)
+
+
+def assess(rows: Rows, stats: ColumnStatistics) -> Relevance:
+    alike = np.ones(len(stats.lead))
+    if np.count_nonzero(stats.active) < 2:
+        return Relevance(alike, alike, False)
+    with serial_blas():
+        scores = Scores.of(rows.sample(sample_size(len(stats.group))), stats)
+        evidence = _dependence(scores, stats)
+    # One variable may hold clusters alone, but so does a shuffled copy of one. So its clumps count
+    # only where the linked variables have none like them.
+    clumping = _clumping(scores, stats, evidence == 0)
+    if clumping.max() > MIN_CLUMPING:
+        rivals = _clumping(scores, stats, evidence > 0).max()
+        evidence[clumping > max(MIN_CLUMPING, 2 * rivals)] = 1
+    if not evidence.any():
+        return Relevance(alike, scores.evenness, False)
+    return Relevance(np.where(stats.active, evidence.round(3), 1), scores.evenness, True)
+
+
+def explained(moments: Moments, stats: ColumnStatistics) -> Floats:
+    """Return the share of each group's variance that lies between the units. Gaps lower it."""
+    sums, masses = moments.sums / stats.spread, moments.masses
+    mean = per_mass(sums.sum(axis=0), masses.sum(axis=0))
+    between = (
+        per_mass(np.square(sums - mean * masses), masses).sum(axis=0) / masses.sum(axis=0).max()
+    )
+    variances = stats.encoding.layout.factors * stats.spread**2
+    shares = np.bincount(stats.group, between * variances) / np.bincount(stats.group, variances)
+    return np.where(shares > 1e-12, shares, 0)
+
+
+def _dependence(scores: Scores, stats: ColumnStatistics) -> Floats:
+    """Return each group's strongest correlation with another variable, or 0 if it is not linked."""
+    evidence, margins = np.zeros((2, len(stats.lead)))
+    if scores.n_rows < 4 or not len(scores.group):
+        return evidence
+    scores = scores.bounded()
+    for part in np.array_split(np.arange(len(scores.group)), -(-len(scores.group) // MAX_COMPARED)):
+        some = scores.take(slice(part[0], part[-1] + 1))
+        for result, found in zip((evidence, margins), _links(some, stats), strict=True):
+            np.maximum.at(result, some.group, found)
+    linked = margins[margins > 0]
+    # A few faint links are chance. Many are a sign that the test misses others like them.
+    many = 3 * len(linked) > np.count_nonzero(stats.active)
+    clear = np.median(linked) >= CLEAR if many else linked.max(initial=0) >= 0.75 * CLEAR
+    return evidence * clear
+
+
+def _links(scores: Scores, stats: ColumnStatistics) -> tuple[Floats, Floats]:
+    """Return each score's strongest correlation, and how many times over it is significant."""
+    names, variable = np.unique(stats.encoding.layout.variable[scores.group], return_inverse=True)
+    # The chance of keeping a noise variable. With more rows, a real one passes a harder test.
+    level = min(0.1, (32 / scores.n_rows) ** 3) / 2
+    own = variable[:, None] == variable
+    squares = scores.squared_correlations()
+    others = np.where(own, 0, scores.discount_gaps(squares))
+    margins = others / _critical_squares(scores, len(names), level)
+    linked, roots = margins > 1, np.sqrt(scores.size, dtype=np.float32)
+    strengths = np.zeros(len(names))
+    np.maximum.at(strengths, variable, (others * linked * roots).max(axis=1) * roots)
+    if not strengths.any():
+        return np.zeros(len(variable)), np.zeros(len(variable))
+
+    sets = _connected_sets(linked | own, strengths[variable] > 0)
+    totals = np.bincount(sets, (strengths / np.bincount(variable))[variable])
+    kept = totals >= min(totals.max() / 2, MAX_COPIES)
+    kept[sets[set_by_hand(stats)[scores.group] & (sets > 0)]] = True
+    kept = kept[sets]
+
+    # Many faint links to those variables count too. By chance, a sum of r^2 is about a multiple
+    # of a chi-squared (Satterthwaite).
+    weights = (kept * scores.size).astype(np.float32)
+    expected = np.maximum(weights.sum() - np.bincount(variable, weights)[variable], 1e-3)
+    multiple = weights @ squares @ weights / weights.sum()
+    critical = multiple * chdtri(expected / multiple, level * len(names) / len(variable))
+    pooled = (scores.n_rows - 1) * (others @ weights) / np.maximum(critical, 1e-3)
+    kept |= pooled > 1
+    correlations = np.sqrt((others * weights).max(axis=1) * scores.size)
+    return kept * correlations, kept * np.maximum(margins.max(axis=1), pooled)
+
+
+def _critical_squares(scores: Scores, n_variables: int, level: float) -> Singles:
+    """Return the r^2 that some link of a noise variable exceeds with the chance `level`.
+
+    That chance is spent once on the pairs of leading scores, and once on all the other pairs.
+    """
+    n, others = scores.n_rows, max((len(scores.group) / n_variables) ** 2 - 1, 1)
+    squares = betainccinv(0.5, n / 2 - 1, level / n_variables / np.array([1, others]))
+    leading, (first, rest) = scores.leading, np.sqrt(squares, dtype=np.float32)
+    # Two rare flags that meet in one row have a high r (Cornish and Fisher's term for skewness).
+    skews = np.abs((np.square(scores.values) * scores.values) @ scores.shares)
+    limits = np.outer(skews * np.float32(max(squares[0] - 1 / n, 0) / 6), skews)
+    limits += np.where(leading[:, None] & leading, first, rest)
+    return np.square(limits, out=limits)
+
+
+def _connected_sets(linked: Mask, among: Mask) -> Labels:
+    """Number the connected sets from 1. On a dense graph this is far quicker than SciPy's."""
+    sets = np.zeros(len(linked), np.int32)
+    while (reached := among & (sets == 0)).any():
+        number, reached = sets.max() + 1, np.arange(len(sets)) == reached.argmax()
+        while reached.any():
+            sets[reached] = number
+            reached = linked[reached].any(axis=0) & (sets == 0)
+    return sets
+
+
+def _clumping(scores: Scores, stats: ColumnStatistics, among: Mask) -> Floats:
+    """Return, in standard errors, how much each group's values thin out between two clumps.
+
+    A flag or a category has clumps by its nature, so it scores 0.
+    """
+    encoding, clumping = stats.encoding, np.zeros(len(among))
+    measured = np.array([not isinstance(variable, Category) for variable in encoding.variables])
+    scores = scores.take((among & measured[encoding.layout.variable])[scores.group])
+    count = len(scores.shares)
+    window = int(2 * np.sqrt(count))
+    if not len(scores.group) or count < 3 * window:
+        return clumping
+    seen = scores.seen
+    values = np.sort(scores.values if seen is None else np.where(seen, scores.values, np.nan))
+    steps = np.diff(values)
+    # Tied values are as wide as the rounding that made them.
+    rounding = steps.min(axis=1, keepdims=True, where=steps > 1e-5, initial=1)
+    widths = values[:, window:] - values[:, :-window] + rounding
+    before = np.fmin.accumulate(widths, axis=1)
+    after = np.fmin.accumulate(widths[:, ::-1], axis=1)[:, ::-1]
+    ratios = np.fmax.reduce(widths / np.maximum(before, after), axis=1, initial=1)
+    real = (np.count_nonzero(steps > 1e-5, axis=1) >= 10) & (ratios > 2.1)
+    depths = np.log(ratios) * np.sqrt(window * scores.n_rows / count)
+    np.maximum.at(clumping, scores.group, depths * real)
+    return clumping
