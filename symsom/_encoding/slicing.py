@@ -1,9 +1,9 @@
 """Choose the slices of a table's histograms: as few as keep its distances within 1%."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping
+from functools import partial
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
 from .._kernels import kernels, threads
@@ -15,8 +15,7 @@ from .variables import Coding, Loss
 
 MIN_SLICES, MAX_SLICES = 8, 512
 QUADRATURE_SLICES = 32  # the fewest under a loss that is not squared
-EXACT_SLICES = 12  # up to which a table of any size is cut at all its levels
-EXACT_VALUES = 200_000  # cells x slices, up to which a small one is
+CHEAP_VALUES = 150_000  # cells x slices that a small table gets, whatever its error
 SAMPLE_ROWS = 1024
 GROUP_ROWS = 16  # similar rows, whose mean stands in for a prototype when the error is measured
 # Mean errors, as shares of the distances within those groups. They leave room for unlucky rows.
@@ -38,7 +37,7 @@ def choose_slices(
         )
     squared = coding.loss == Loss.SQUARED
     completed = squared and not pairwise  # by the residual
-    exact = np.clip(EXACT_VALUES // (n_rows * len(columns)), EXACT_SLICES, MAX_SLICES)
+    least = min(max(CHEAP_VALUES // (n_rows * len(columns)), MIN_SLICES), MAX_SLICES // 2)
     # The errors of several variables even out.
     several = min(len(columns), 12)
     tolerance = TOLERANCE * several if completed else RESIDUAL_TOLERANCE * several**0.5
@@ -47,10 +46,11 @@ def choose_slices(
         # A sample with no cell says nothing of the rest.
         levels = np.linspace(0, 1, 2 if squared and len(sample) else QUADRATURE_SLICES + 1)
         corners = np.sort(cumulative_shares(sample.offsets, sample.shares))
-        if len(distinct_levels(corners)) <= exact + 1:
+        if len(distinct_levels(corners)) <= 2 * least + 1:
             levels = distinct_levels(levels, corners)
         else:
-            levels = _refine(sample, corners, levels, coding.split, completed, tolerance)
+            measure = partial(_errors, sample, split=coding.split, completed=completed)
+            levels = _refine(levels, corners, least, measure, tolerance)
         limits = Quantiles.limits
         if coding.split and not squared and len(sample):  # sums of medians can lie anywhere
             limits = float(cells.lower.min()), float(cells.upper.max())
@@ -59,20 +59,23 @@ def choose_slices(
 
 
 def _samples(columns: Mapping[Hashable, HistogramArray]) -> list[HistogramArray]:
-    """Return the cells of some rows, without gaps, in an order that puts similar rows together."""
+    """Return the cells of some rows, without gaps, in the order of a k-d tree's leaves."""
     count = len(next(iter(columns.values())))
     rows = np.random.default_rng(0).choice(count, min(count, 20 * SAMPLE_ROWS), replace=False)
-    samples = [cells[rows[:SAMPLE_ROWS]] for cells in columns.values()]
-    order = rows[_tree_order(np.column_stack([sample.mean() for sample in samples]))]
+    outlines = [_outline(cells[rows[:SAMPLE_ROWS]]) for cells in columns.values()]
+    order = rows[KDTree(np.concatenate(outlines).T, GROUP_ROWS).indices]
     order = np.append(order, rows[SAMPLE_ROWS:])  # the rest make up for gaps
     return [cells[order[~cells.isna()[order]][:SAMPLE_ROWS]] for cells in columns.values()]
 
 
-def _tree_order(points: Floats) -> NDArray[np.intp]:
-    """Return the order of the points along the leaves of a k-d tree."""
-    masked = np.ma.masked_invalid(points)
-    scaled = np.ma.filled((masked - masked.mean(axis=0)) / masked.std(axis=0), 0)
-    return KDTree(scaled, GROUP_ROWS).indices
+def _outline(cells: HistogramArray) -> Floats:
+    """Return a few values of each cell's quantile function, standardised, with 0 in a gap."""
+    points = kernels.project_histograms(cells, np.linspace(0, 1, 4), threads())[1:-1]
+    missing = cells.isna()
+    if not missing.all():
+        points -= points[:, ~missing].mean(axis=1, keepdims=True)
+    points[:, missing] = 0
+    return np.nan_to_num(points / (points.std() or 1))
 
 
 def distinct_levels(*parts: Floats) -> Floats:
@@ -83,14 +86,13 @@ def distinct_levels(*parts: Floats) -> Floats:
 
 
 def _refine(
-    sample: HistogramArray,
-    corners: Floats,
     levels: Floats,
-    split: bool,
-    completed: bool,
+    corners: Floats,
+    least: int,
+    measure: Callable[[Floats], Floats],
     tolerance: float,
 ) -> Floats:
-    """Split the worst slices until the error is within `tolerance`.
+    """Split all slices while there is room among the `least`, and then the worst ones.
 
     `corners` are the sorted levels at which the sample's bins meet. A slice is split at the middle
     one inside it, so that levels which many cells share are found.
@@ -101,8 +103,8 @@ def _refine(
         chosen = np.flatnonzero(last > first)
         if not len(chosen):
             break
-        if len(levels) > MIN_SLICES:
-            errors = _errors(sample, levels, split, completed)[chosen]
+        if len(levels) + len(chosen) > least + 1:
+            errors = measure(levels)[chosen]
             if not errors.sum() > tolerance:
                 break
             worst = np.argsort(-errors, kind="stable")

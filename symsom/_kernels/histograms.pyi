@@ -2,7 +2,6 @@ from typing import Any
 
 from .._types import Floats
 
-def slice_histograms(cells: Any, levels: Floats, threads: int) -> Floats: ...
 def project_histograms(
     cells: Any, levels: Floats, threads: int, errors: Floats | None = None
 ) -> Floats: ...

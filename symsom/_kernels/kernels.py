@@ -7,7 +7,7 @@ from .capi import c_api
 from .columns import extent, inspect, interleave, largest_value
 from .costs import costs, seed_totals, take_seeds
 from .fuzzy import assign_fuzzy, fuzzify
-from .histograms import project_histograms, slice_histograms
+from .histograms import project_histograms
 from .host import set_codings
 from .losses import loss_sums
 from .medians import PrefixSums, fill_buckets, half, shared_medians

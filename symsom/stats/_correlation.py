@@ -8,7 +8,7 @@ from scipy.linalg import orth
 from scipy.sparse import csr_array
 
 from .._encoding.histograms import Quantiles
-from .._encoding.slicing import MAX_SLICES, distinct_levels
+from .._encoding.slicing import CHEAP_VALUES, distinct_levels
 from .._encoding.variables import Category, Shares, Variable
 from .._types import Cells, Floats, Mask, Table
 from ._variables import CODING, as_frame, cell_means, chunks, variables_of
@@ -64,10 +64,13 @@ def corr(X: Table) -> pd.DataFrame:
 
 def _wasserstein(columns: list[Column]) -> Floats:
     """Correlate quantile functions, at the Gauss points of slices that all variables share."""
-    levels = distinct_levels(*(np.array(getattr(v, "levels", [0.0])) for v, _ in columns))
-    step = -(-len(levels) // (2 * MAX_SLICES))
+    n, p = len(columns[0][1]), len(columns)
+    own = [np.array(getattr(variable, "levels", [0.0, 1.0])) for variable, _ in columns]
+    levels = distinct_levels(*own)
+    # A large table keeps about as many of the levels as its roughest variable needs.
+    step = max(1, len(levels) // max(4 * CHEAP_VALUES // (n * p), *map(len, own)))
     shared = Quantiles(None, (*levels[:-1:step], 1.0))
-    roots, p = np.sqrt(shared.factors(CODING))[:, None], len(columns)
+    roots = np.sqrt(shared.factors(CODING))[:, None]
     # Where each point lies in an interval, from -1 to 1.
     places = 2 * shared.point_levels[:, None] - 1
 
@@ -82,7 +85,7 @@ def _wasserstein(columns: list[Column]) -> Floats:
     origin = np.array([points(v, first) for (v, _), first in zip(columns, firsts, strict=True)])
     counts, squares, products = np.zeros((3, p, p))
     sums = np.zeros((p, len(roots), p))
-    for rows in chunks(len(columns[0][1]), p * len(roots)):
+    for rows in chunks(n, p * len(roots)):
         values = (np.array([points(v, cells[rows]) for v, cells in columns]) - origin) * roots
         present = 1.0 * ~np.isnan(values[:, 0])
         np.copyto(values, 0, where=present[:, None] == 0)

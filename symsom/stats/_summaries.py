@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from pandas.api.types import is_hashable
-from scipy.sparse import csr_array
 
 from .._encoding.variables import Category, Shares, Variable
 from .._types import Cells, Floats, Table
@@ -116,10 +115,9 @@ class Groups(NamedTuple):
     labels: pd.Index
 
     def sums(self, values: Floats, rows: slice = slice(None)) -> Floats:
-        """Add up the values of these rows by group."""
-        codes = self.codes[rows]
-        shape, ends = (len(codes), len(self.labels)), np.arange(len(codes) + 1)
-        return csr_array((np.ones(len(codes)), codes, ends), shape).T @ values
+        """Add up the (columns, rows) values of these rows, as (groups, columns)."""
+        codes, size = self.codes[rows], len(self.labels)
+        return np.array([np.bincount(codes, column, size) for column in values]).T
 
 
 class Sums(NamedTuple):
@@ -170,13 +168,12 @@ def _sums(variable: Variable, cells: Cells, groups: Groups) -> Sums:
         return Sums(counts, shares, found * (1 - shares))
 
     def of_chunk(rows: slice) -> Sums:
-        values = np.array(variable.encode(cells[rows], CODING)).T.copy()
-        missing = np.isnan(values[:, 0])
-        values[missing] = 0
-        counts = groups.sums(1.0 * ~missing, rows)[:, None]
+        values = np.array(variable.encode(cells[rows], CODING))
+        missing = np.isnan(values[:1])
+        np.copyto(values, 0, where=missing)
+        counts = groups.sums(1.0 * ~missing, rows)
         means = groups.sums(values, rows) / np.maximum(counts, 1)
-        values -= means[groups.codes[rows]]
-        values[missing] = 0
+        np.subtract(values, means.T.take(groups.codes[rows], axis=1), out=values, where=~missing)
         return Sums(counts, means, groups.sums(np.square(values, out=values), rows))
 
     return reduce(Sums.merge, map(of_chunk, chunks(len(cells), width)))
@@ -229,6 +226,6 @@ def _ranges(variable: Variable, cells: Cells, groups: Groups, counts: Floats) ->
     least, greatest = np.full((2, len(counts)), np.nan)
     np.fmin.at(least, groups.codes, lower)
     np.fmax.at(greatest, groups.codes, upper)
-    parts = np.nan_to_num(np.column_stack([cell_means(variable, cells), upper - lower]))
+    parts = np.where(np.isnan(lower), 0, [cell_means(variable, cells), upper - lower])
     means, widths = groups.sums(parts).T / np.where(counts > 0, counts, np.nan)
     return {"mean": means, "min": least, "max": greatest, "width": widths}
