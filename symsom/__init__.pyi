@@ -13,8 +13,11 @@ from ._installation import show_config as show_config
 from ._report import report as report
 from ._saving import load as load
 from ._saving import save as save
+from ._supervised import SOMClassifier as SOMClassifier
+from ._supervised import SOMRegressor as SOMRegressor
 from .distances import InnerProduct as InnerProduct
 from .distances import Minkowski as Minkowski
+from .distances import Polynomial as Polynomial
 from .distances import Separable as Separable
 from .grid import Grid as Grid
 from .io import read_table as read_table

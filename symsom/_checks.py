@@ -2,6 +2,7 @@
 
 import math
 from numbers import Integral, Real
+from typing import cast
 
 
 def check_choice(name: str, value: object, *choices: str | bool | None) -> None:
@@ -28,3 +29,10 @@ def check_number(name: str, value: object, bound: float, *, strict: bool = False
         raise ValueError(f"{name} must be a finite number {relation} {bound:g}; got {value!r}")
     if number > 1e100:
         raise ValueError(f"{name} is over the limit of 1e100; got {value!r}")
+
+
+def check_weight(name: str, value: object) -> None:
+    """Require a fixed weight under which neither a loss nor epsilon leaves the range of float64."""
+    check_number(name, value, 0)
+    if value and not 1e-50 <= float(cast(Real, value)) <= 1e50:
+        raise ValueError(f"{name} must be 0, or from 1e-50 to 1e50; got {value!r}")

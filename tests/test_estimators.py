@@ -1,6 +1,7 @@
 """The estimators as scikit-learn estimators, and what they do with good and bad input."""
 
 import pickle
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from samples import assert_never_rises, frame, intervals, mixed
-from sklearn.exceptions import NotFittedError
+from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
@@ -168,6 +169,74 @@ def test_the_default_grid_follows_the_data():
     assert torus.hexagonal and torus.rows % 2 == 0
 
 
+@each_estimator
+@pytest.mark.parametrize("distance", ["euclidean", "cityblock", "mahalanobis"])
+@pytest.mark.parametrize("learn", ["fit", "partial_fit"])
+def test_a_supplementary_variable_gets_prototypes_and_moves_no_row(make, distance, learn):
+    table = frame(intervals(1100 if learn == "partial_fit" else 90))
+    options = {"distance": distance, "weighting": "product", "n_init": 1}
+    model = getattr(make(feature_weights={"v1": 0}, **options), learn)(table)
+    without = getattr(make(**options), learn)(table.drop(columns="v1"))
+    assert_array_equal(model.labels_, without.labels_)
+    assert model.criterion_ == pytest.approx(without.criterion_)
+    assert model.feature_importances_[1] == model.weights_[0, 1] == 0
+    assert not model.contributions(table)["v1"].any()
+    assert model.prototypes_["v1"].nunique() > 1
+
+
+@pytest.mark.parametrize("weighting", [None, "product", "sum"])
+def test_a_feature_weight_counts_like_copies_of_the_variable(weighting):
+    options = {"weighting": weighting, "scope": "local"}
+    weighted = KMeans(3, feature_weights=[1, 3, 1, 1], init=X[:3], **options).fit(X)
+    copies = X[:, [0, 1, 2, 3, 1, 1]]
+    assert_allclose(weighted.history_, KMeans(3, init=copies[:3], **options).fit(copies).history_)
+
+
+@each_estimator
+def test_prototypes_cannot_be_changed_from_outside(make):
+    for table in X, mixed()[0]:
+        model = make().fit(table)
+        before, given = pickle.dumps(model.prototypes_), model.prototypes_
+        cells = given.iloc if isinstance(given, pd.DataFrame) else given
+        cells[[0]] = cells[[1]]
+        assert pickle.dumps(model.prototypes_) == before
+
+
+@each_estimator
+def test_a_prototype_is_at_no_distance_from_itself(make):
+    model = make(weighting="product", scope="local").fit(X)
+    assert symsom.metrics.quantization_error(model, model.prototypes_) == 0
+
+
+@pytest.mark.parametrize("neighborhood", ["gaussian", "bubble"])
+def test_a_wide_last_radius_leaves_the_map_full(neighborhood):
+    som = SOM(Grid(8, 8, neighborhood=neighborhood), radius=(4, 1)).fit(intervals(600))
+    assert len(set(som.labels_)) >= 56
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_the_order_of_the_columns_does_not_change_a_hexagonal_map(seed):
+    table, som = intervals(120, 5, 6, seed), SOM(Grid(4, 5, lattice="hexagonal"), n_epochs=12)
+    assert_array_equal(som.fit(table).labels_, som.fit(table[:, ::-1]).labels_)
+
+
+def test_equal_memberships_get_a_warning():
+    rng = np.random.default_rng(0)
+    table = rng.normal(size=(300, 40)) + rng.normal(0, 0.6, (4, 40))[np.arange(300) % 4]
+    with pytest.warns(ConvergenceWarning, match=r"every membership is near 1/4.*such as 1\.05"):
+        FuzzyCMeans(4, fuzzifier=2, weighting="product", random_state=0).fit(table)
+    with warnings.catch_warnings(action="error"):
+        FuzzyCMeans(4, weighting="product", random_state=0).fit(table)
+
+
+def test_the_default_fuzzifier_counts_the_categories_of_a_modal_variable():
+    rng, groups = np.random.default_rng(0), np.arange(400) % 8
+    counts = rng.multinomial(30, rng.dirichlet(np.ones(40), 8)[groups])
+    table = pd.DataFrame({"basket": symsom.ModalArray.from_shares(counts / 30, range(40))})
+    labels = FuzzyCMeans(8, random_state=0).fit_predict(table)
+    assert symsom.metrics.corrected_rand(groups, labels) > 0.9
+
+
 def test_verbose_shows_progress(capsys):
     SOM((2, 2)).fit(X)
     assert capsys.readouterr().err == ""
@@ -229,6 +298,12 @@ def test_bad_tables_are_named(table, message):
         (SOM, "beta", 1),
         (SOM, "beta", [2, 3]),
         (SOM, "reg", -1),
+        (SOM, "n_groups", 0),
+        (SOM, "feature_weights", [1, 2]),
+        (SOM, "feature_weights", {"price": 2}),
+        (SOM, "feature_weights", {0: -1}),
+        (SOM, "feature_weights", [0, 0, 0, 0]),
+        (SOM, "feature_weights", [1, 1, np.nan, 1]),
         (SOM, "scale", "no"),
         (SOM, "n_jobs", 0),
         (SOM, "random_state", "seed"),

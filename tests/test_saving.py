@@ -1,6 +1,7 @@
 import datetime as dt
 import io
 import json
+import warnings
 import zipfile
 from contextlib import suppress
 from decimal import Decimal
@@ -11,6 +12,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from sklearn.pipeline import make_pipeline
 
 import symsom
 from symsom import SOM, FuzzyCMeans, Grid, InnerProduct, KMeans, Minkowski, Separable, load, save
@@ -133,6 +135,65 @@ def test_a_separable_distance_is_passed_again(saved, tmp_path):
         load(tmp_path / "m")
     with pytest.raises(ValueError, match="holds its own"):
         load(saved, distance=distance)
+
+
+def test_fixed_and_automatic_weights_come_back(tmp_path):
+    X = mixed_table(200)
+    X.loc[7, "number"] = 1e6
+    for fixed in {"x1": 3, "modal": 0}, pd.Series({"x1": 3, "modal": 0}):
+        with warnings.catch_warnings(action="ignore"):
+            model = SOM((2, 3), n_groups=2, feature_weights=fixed).fit(X)
+        loaded = assert_round_trip(model, X, tmp_path / "m")
+        assert dict(loaded.feature_weights) == dict(fixed)
+        assert_same(loaded.contributions(X), model.contributions(X))
+
+
+def test_paired_columns_are_remembered(tmp_path):
+    X = pd.DataFrame(np.arange(40.0).reshape(10, 4), columns=["a_min", "b", "a_max", "c"])
+    loaded = assert_round_trip(KMeans(2).fit(X), X, tmp_path / "m")
+    assert_same(loaded.predict(X.to_numpy()), loaded.labels_)
+
+
+@pytest.mark.parametrize(
+    "y",
+    [
+        np.array(["a", "bcd"] * 20),
+        np.arange(40) % 2 > 0,
+        pd.Series(["a", "b", None, "c"] * 10),
+        *(mixed_table()[name] for name in ("x0", "histogram", "modal", "number", ["x0", "x1"])),
+    ],
+)
+def test_supervised_maps_come_back(y, tmp_path):
+    X, classifies = mixed_table(), getattr(y, "name", None) is None and y.ndim == 1
+    model = (symsom.SOMClassifier if classifies else symsom.SOMRegressor)((2, 2), target_weight=2)
+    save(model.fit(X, y), tmp_path / "m")
+    loaded = load(tmp_path / "m")
+    assert loaded.get_params() == model.get_params()
+    assert_same(*(pd.DataFrame(each.predict(X)) for each in (loaded, model)))
+    assert_same(loaded.prototypes_, model.prototypes_)
+
+
+def records(seed):
+    rng = np.random.default_rng(seed)
+    return pd.DataFrame({"shop": np.arange(300) % 20, "price": rng.lognormal(size=300)})
+
+
+def test_an_aggregator_is_kept_with_its_model(tmp_path):
+    model = make_pipeline(symsom.Aggregator("shop", quantiles=(0.1, 0.9)), KMeans(3))
+    save(model.fit(records(0)), tmp_path / "m")
+    assert_same(load(tmp_path / "m").transform(records(1)), model.transform(records(1)))
+    save(model[0], tmp_path / "m")
+    assert_same(load(tmp_path / "m").transform(records(1)), model[0].transform(records(1)))
+
+
+def test_a_stream_in_its_warm_up_is_saved_without_its_rows(tmp_path):
+    X = make_intervals(3000, 4, 3, as_frame=False, random_state=0).data
+    model = KMeans(3, random_state=0).partial_fit(X[:100]).partial_fit(X[100:110])
+    loaded = assert_round_trip(model, X, tmp_path / "m")
+    content = (tmp_path / "m").read_bytes()
+    assert not any(row.tobytes() in content for row in X[:110])
+    assert loaded.partial_fit(X[110:]).n_samples_seen_ == 3000
+    assert symsom.metrics.corrected_rand(loaded.predict(X), KMeans(3).fit(X).labels_) > 0.99
 
 
 def test_a_failed_save_keeps_the_old_file(tmp_path):

@@ -86,7 +86,7 @@ class BatchEstimator(BaseEstimator):
                 coding = coding_for(distance, self.weight_by == "component")
                 rows, encoding = learn_rows(X, coding, owner, sample_weight)
                 rows.settle()
-                self._solve(self._pose(rows, encoding, distance))
+                self._solve(self._examined(self._pose(rows, encoding, distance)))
         return self
 
     def _n_clusters(self) -> int | None:
@@ -119,12 +119,9 @@ class BatchEstimator(BaseEstimator):
             raise ValueError(f"n_jobs must be None or a whole number but 0; got {self.n_jobs!r}")
         return resolve(self.distance)
 
-    def _pose(
-        self, rows: Rows, encoding: Encoding, distance: Distance, complete: bool = True
-    ) -> Problem:
+    def _pose(self, rows: Rows, encoding: Encoding, distance: Distance) -> Problem:
         """Measure the rows, and choose the criterion."""
-        automatic = is_auto(self.weighting)
-        kind = WEIGHTINGS["product" if automatic else self.weighting]
+        kind = WEIGHTINGS["product" if is_auto(self.weighting) else self.weighting]
         learns = kind.learns or distance.always_learns
         reg = max(float(self.reg), distance.min_reg) * learns
         scaling = Scaling(bool(self.scale), reg, fixed_weights(self.feature_weights, encoding))
@@ -132,19 +129,24 @@ class BatchEstimator(BaseEstimator):
         beta = beta.reshape(-1, 1) if beta.ndim else beta.item()
         stats = measure_columns(rows, encoding, distance, scaling)
         weighting = kind(self.scope == "local" and learns, beta)
-        problem = Problem(rows, distance.objective(stats, weighting, distance), complete=complete)
-        return examine(problem, automatic, self._n_clusters())
+        return Problem(rows, distance.objective(stats, weighting, distance))
+
+    def _examined(self, problem: Problem) -> Problem:
+        return examine(problem, is_auto(self.weighting), self._n_clusters())
 
     def _solve(self, problem: Problem) -> None:
-        rows, objective, plan = problem.rows, problem.objective, self._plan(problem)
-        self._check_size(plan.units, problem)
-        restarts = plan.restarts if isinstance(self.init, str) and not problem.resumed else 1
-        outcome = self._train(problem, plan, restarts)
+        plan = self._plan(problem)
+        if problem.resumed and plan.units != self._state.units:
+            raise ValueError(
+                f"warm_start continues a fit of {self._state.units} units, and not of {plan.units}"
+            )
+        self._conclude(problem, plan, self._train(problem, plan))
+
+    def _conclude(self, problem: Problem, plan: Plan, outcome: Outcome) -> None:
+        """Make the fitted model of the last pass, whose labels the rows hold."""
+        rows, objective = problem.rows, problem.objective
         model, moments = outcome.model, outcome.unit_moments
         last = Partition(rows, objective.costs(model), plan.last, moments[None])
-        if restarts > 1:  # the rows hold the labels of every run
-            rows.reset(1)
-            Partition.assign(rows, last.costs, plan.last)
         stream = Stream.after(objective, model, last)
         fitted = FittedModel(
             objective,
@@ -169,13 +171,11 @@ class BatchEstimator(BaseEstimator):
                 f"{MAX_MODEL_VALUES:,} values: choose a smaller grid or n_clusters"
             )
         problem.objective.weighting.check(units, len(stats.lead))
-        if problem.resumed and units != self._state.units:
-            raise ValueError(
-                f"warm_start continues a fit of {self._state.units} units, and not of {units}"
-            )
 
-    def _train(self, problem: Problem, plan: Plan, restarts: int) -> Outcome:
+    def _train(self, problem: Problem, plan: Plan) -> Outcome:
         """Train the restarts, in batches, and keep the one with the least J."""
+        self._check_size(plan.units, problem)
+        restarts = plan.restarts if isinstance(self.init, str) and not problem.resumed else 1
         rows, objective, rng = problem.rows, problem.objective, generator(self.random_state)
         work = max(rows.count, 64) * max(plan.units, 8) * max(objective.stats.weighted_width, 8)
         batch, owner = min(max(1, BATCH_WORK // work), restarts), type(self).__name__
@@ -192,7 +192,11 @@ class BatchEstimator(BaseEstimator):
                 train(rows, objective, model, plan.schedule(), plan.has_converged, bar.update)
                 for model in models
             )
-            return reduce(better, outcomes)
+            best = reduce(better, outcomes)
+        if restarts > 1:  # the rows hold the labels of every run
+            rows.reset(1)
+            Partition.assign(rows, objective.costs(best.model), plan.last)
+        return best
 
     def _adopt(self, fitted: FittedModel, labels: PerRow, history: Floats) -> None:
         self._state = fitted

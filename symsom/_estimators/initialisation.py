@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from .._checks import check_number, check_whole
+from .._checks import check_weight, check_whole
 from .._encoding import Encoding
 from .._training.measuring import measure_columns, varying_groups, widen
 from .._training.rows import Rows
@@ -15,8 +15,6 @@ from .._training.starts import fill_gaps
 from .._types import FeatureWeights, Floats, Seed, Table
 from .fitted import FittedModel
 from .plan import Problem
-
-WEIGHT_LIMITS = 1e-50, 1e50  # beyond which epsilon, or a loss, may leave the range of float64
 
 
 def fixed_weights(given: FeatureWeights, encoding: Encoding) -> Floats | float:
@@ -37,11 +35,8 @@ def fixed_weights(given: FeatureWeights, encoding: Encoding) -> Floats | float:
             f"feature_weights must be a dict, or have a value for each of the {len(names)} "
             f"variables; got shape {array.shape}"
         )
-    least, most = WEIGHT_LIMITS
     for name, weight in zip(names, weights, strict=True):
-        check_number(f"feature_weights for {name!r}", weight, 0)
-        if weight and not least <= weight <= most:
-            raise ValueError(f"feature_weights for {name!r} must be 0, or {least:g} to {most:g}")
+        check_weight(f"feature_weights for {name!r}", weight)
     if not any(weights):
         raise ValueError("feature_weights is 0 for every variable")
     return np.array(weights, float)[encoding.layout.variable]

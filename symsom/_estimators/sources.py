@@ -32,11 +32,15 @@ def learn_rows(
         encoding = Encoding.learn(sample, sum(parts.lengths), coding, inputs)
         return DaskRows(parts, encoding, owner, sample_weight), encoding
     table, inputs = read_input(X)
+    encoding = learn_encoding(table, coding, inputs)
+    return LocalRows(table, encoding, check_weights(sample_weight, len(table))), encoding
+
+
+def learn_encoding(table: Table, coding: Coding, inputs: Inputs) -> Encoding:
     sample = table
     if len(table) > LEARNING_ROWS and any(getattr(table, "dtypes", np.empty(0)) == "histogram"):
         sample = take_rows(table, sample_positions(len(table), LEARNING_ROWS))
-    encoding = Encoding.learn(sample, len(table), coding, inputs)
-    return LocalRows(table, encoding, check_weights(sample_weight, len(table))), encoding
+    return Encoding.learn(sample, len(table), coding, inputs)
 
 
 def open_rows(X: Table, encoding: Encoding, owner: str, sample_weight: SampleWeight = None) -> Rows:

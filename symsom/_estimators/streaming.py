@@ -110,7 +110,7 @@ class StreamingEstimator(BatchEstimator):
         whole, seen = held.table(), len(first) + (fitted.n_seen if fitted else 0)
         coding = coding_for(distance, self.weight_by == "component")
         rows, encoding, unseen = held.rows(whole, coding, inputs)
-        self._solve(self._pose(rows, encoding, distance, complete=False))
+        self._solve(self._examined(self._pose(rows, encoding, distance)._replace(complete=False)))
         fitted, stream, kept = self._state, self._state.stream, ~unseen
         overall = stream.whole._replace(moments=stream.whole.moments.with_gaps(kept))
         held = WarmUp((whole,), held.weights, count)

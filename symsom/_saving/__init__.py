@@ -1,5 +1,5 @@
 """FittedModel estimators in files: arrays plus JSON, with no pickle."""
 
-from .estimators import load, save
+from .files import load, save
 
 __all__ = ["load", "save"]

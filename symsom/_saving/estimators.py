@@ -1,47 +1,40 @@
-"""Save and load whole estimators."""
-
-import os
-from functools import partial
-from pathlib import Path
-from typing import Any
+"""Each kind of estimator as a record and arrays, and back."""
 
 import numpy as np
+import pandas as pd
 
 from .._checks import check_number
 from .._estimators import SOM, FuzzyCMeans, KMeans
 from .._estimators.base import Estimator
 from .._estimators.fitted import FittedModel
 from .._estimators.som import final_rule
+from .._supervised import SOMClassifier, SOMRegressor
+from .._supervised.estimators import SupervisedMap
+from .._supervised.voting import Votes
 from .._training.costs import Model
 from .._training.membership import Fuzzy, Hard, Membership
 from .._training.moments import Moments
-from ..distances import Distance
-from . import values
-from .archive import Arrays, RefusalError, read_archive, take, write_archive
-from .migration import from_format_1
-from .state import describe_objective, describe_stream, per_group, restore_objective, restore_stream
+from ..distances import NAMED
+from .archive import Arrays, Record, take
+from .state import (
+    describe_encoding,
+    describe_objective,
+    describe_stream,
+    per_group,
+    restore_encoding,
+    restore_objective,
+    restore_stream,
+)
+from .values import Pack, Unpack, each
 
 ESTIMATORS: dict[str, type[Estimator]] = {"SOM": SOM, "KMeans": KMeans, "FuzzyCMeans": FuzzyCMeans}
+SUPERVISED = {"SOMClassifier": SOMClassifier, "SOMRegressor": SOMRegressor}
 
 
-def save(model: Estimator, path: str | os.PathLike[str]) -> None:
-    """Write a fitted estimator to one file, which appears whole or not at all.
-
-    The file holds arrays and JSON, and no code. So a distance of your own is left out, and
-    `load` asks for it. A random generator is saved as a seed drawn from a copy of it.
-    After a fit on Dask, `labels_` and `memberships_` are lazy, and are left out.
-
-    Parameters
-    ----------
-    model : SOM, KMeans or FuzzyCMeans
-    path : str or path-like
-        By custom, it ends in ``.symsom``.
-    """
-    if type(model) not in ESTIMATORS.values():
-        raise ValueError(f"save takes a SOM, KMeans or FuzzyCMeans, not a {type(model).__name__}")
+def describe_estimator(model: Estimator, pack: Pack, arrays: Arrays) -> Record:
     fitted = model._fitted
     model._check_parameters()
-    arrays: Arrays = {
+    arrays |= {
         "prototypes": fitted.model.prototypes[0],
         "weights": fitted.model.weights[0],
         "moments": fitted.moments.packed,
@@ -52,10 +45,9 @@ def save(model: Estimator, path: str | os.PathLike[str]) -> None:
             arrays[name] = per_row
     if len(fitted.far_rows):
         arrays["far_rows"] = fitted.far_rows.astype(np.int64)
-    pack = partial(values.pack, arrays=arrays)
-    manifest: dict[str, Any] = {
+    manifest: Record = {
         "estimator": type(model).__name__,
-        "parameters": {name: pack(value) for name, value in model.get_params(deep=False).items()},
+        "parameters": each(pack, model.get_params(deep=False)),
         "criterion": describe_objective(fitted, pack, arrays),
         "stream": describe_stream(fitted.stream, arrays),
     }
@@ -65,60 +57,11 @@ def save(model: Estimator, path: str | os.PathLike[str]) -> None:
         manifest["map"] = {"grid": pack(model.grid_), "radius": model.radius_, "rule": rule}
     if isinstance(model, FuzzyCMeans):
         manifest["fuzzifier"] = model.fuzzifier_
-    write_archive(path, manifest, arrays)
+    return manifest
 
 
-def load(path: str | os.PathLike[str], *, distance: Distance | None = None) -> Any:
-    """Read an estimator that `save` wrote. Nothing in the file is run.
-
-    Parameters
-    ----------
-    path : str or path-like
-    distance : Separable or ElementwiseLoss, optional
-        Only for a model that has such a distance: the same one again.
-
-    Returns
-    -------
-    SOM, KMeans or FuzzyCMeans
-
-    Raises
-    ------
-    ValueError
-        If the file is damaged, is not a saved model, or has a newer format.
-    """
-    asked = []
-
-    def separable() -> Distance:
-        if not isinstance(distance, Distance):
-            raise RefusalError(
-                "its distance is a function, which a file cannot hold: "
-                "pass it again, as load(path, distance=Separable(...))"
-            )
-        asked.append(distance)
-        return distance
-
-    with Path(path).expanduser().open("rb") as stream:
-        try:
-            manifest, arrays = read_archive(stream)
-            unpack = partial(values.unpack, arrays=arrays, separable=separable)
-            with np.errstate(all="raise", under="ignore"):
-                if manifest["version"] == 1:
-                    from_format_1(manifest, arrays, unpack)
-                model = _restore(manifest, arrays, unpack)
-        except RefusalError as error:
-            raise ValueError(f"cannot load {path}: {error}") from None
-        except MemoryError:
-            raise ValueError(f"cannot load {path}: it is too large for the memory") from None
-        except Exception as error:  # zipfile, json and pandas each fail in many ways
-            problem = f"it lacks {error}" if isinstance(error, KeyError) else error
-            raise ValueError(f"cannot load {path}: the file is damaged ({problem})") from error
-    if distance is not None and not asked:
-        raise ValueError(f"distance= is only for a Separable one, and {path} holds its own")
-    return model
-
-
-def _restore(manifest: dict[str, Any], arrays: Arrays, unpack: Any) -> Estimator:
-    parameters = {name: unpack(value) for name, value in manifest["parameters"].items()}
+def restore_estimator(manifest: Record, unpack: Unpack, arrays: Arrays) -> Estimator:
+    parameters = each(unpack, manifest["parameters"])
     model = ESTIMATORS[manifest["estimator"]](**parameters)
     model._check_parameters()
     units = len(take(arrays, "prototypes", (None, None)))
@@ -161,4 +104,46 @@ def _restore(manifest: dict[str, Any], arrays: Arrays, unpack: Any) -> Estimator
     if objective.variable_weights(weights).min() < 0 or len(fitted.prototypes) != units:
         raise ValueError("its weights or prototypes are out of range")
     model._adopt(fitted, labels, take(arrays, "history", (None,)))
+    return model
+
+
+def describe_supervised(model: SupervisedMap, pack: Pack, arrays: Arrays) -> Record:
+    """Describe what a supervised map has beside its `som_`."""
+    model._map()._check_parameters()
+    arrays |= {f"target_{name}": part for name, part in model._votes._asdict().items()}
+    record = {
+        "estimator": type(model).__name__,
+        "parameters": each(pack, model.get_params(deep=False)),
+    }
+    if isinstance(model, SOMRegressor):
+        return record | describe_encoding(model._target_encoding, pack) | {"single": model._single}
+    classes = model.classes_
+    listed = pd.Series(classes).tolist() if classes.dtype.kind in "mM" else classes.tolist()
+    return record | {"classes": pack(listed), "dtype": classes.dtype.str}
+
+
+def restore_supervised(
+    record: Record, unpack: Unpack, arrays: Arrays, som: Estimator
+) -> SupervisedMap:
+    model = SUPERVISED[record["estimator"]](**each(unpack, record["parameters"]))
+    model._map()._check_parameters()
+    if not isinstance(som, SOM):
+        raise ValueError("its supervised model is no map")
+    if isinstance(model, SOMRegressor):
+        model._target_encoding = restore_encoding(record, unpack, NAMED["euclidean"])
+        model._single, width = bool(record["single"]), model._target_encoding.width
+    else:
+        classes = np.fromiter(unpack(record["classes"]), object)
+        dtype = np.dtype(record["dtype"])  # text takes the width that it needs, not one claimed
+        model.classes_ = classes.astype(dtype.kind if dtype.kind in "SUV" else dtype)
+        width = len(classes)
+    units = som._fitted.units
+    model.som_, model._votes = (
+        som,
+        Votes(
+            take(arrays, "target_values", (units, width)),
+            take(arrays, "target_masses", (units,)),
+            take(arrays, "target_overall", (width,)),
+        ),
+    )
     return model

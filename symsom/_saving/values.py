@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..distances import Distance, InnerProduct, Minkowski
+from ..distances import Distance, InnerProduct, Minkowski, Polynomial
 from ..grid import Grid
 from ..table import HistogramArray, ModalArray
 from .archive import Arrays
@@ -56,6 +56,7 @@ TYPES: dict[str, tuple[Any, Callable[[Any], Any], Callable[..., Any]]] = {
     ),
     "minkowski": (Minkowski, lambda x: [x.p], Minkowski),
     "inner product": (InnerProduct, lambda x: [x.matrix], InnerProduct),
+    "polynomial": (Polynomial, lambda x: [x.forms, x.degree], Polynomial),
     "table": (
         pd.DataFrame,
         lambda x: [x.index.tolist(), x.columns.tolist(), [_cells(c) for _, c in x.items()]],
@@ -78,6 +79,10 @@ TYPES: dict[str, tuple[Any, Callable[[Any], Any], Callable[..., Any]]] = {
         pd.Categorical.from_codes,
     ),
 }
+
+
+def each(convert: Pack, values: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: convert(value) for name, value in values.items()}
 
 
 def pack(value: Any, arrays: Arrays) -> Any:

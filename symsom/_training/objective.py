@@ -26,6 +26,10 @@ class Distance:
     always_learns = False  # it adapts to the data even with `weighting=None`
     min_reg = 1e-12  # the least epsilon, as a share of a dispersion, that keeps weights finite
 
+    def with_extra_variable(self) -> "Distance":
+        """Return this distance for one more variable, which is coupled with no other."""
+        return self
+
 
 @dataclass(frozen=True, eq=False)
 class Objective:

@@ -9,6 +9,7 @@ from .inner_product import InnerProduct
 from .kl import KullbackLeibler
 from .mahalanobis import Mahalanobis
 from .minkowski import Minkowski
+from .polynomial import Polynomial
 from .separable import ElementwiseLoss, Separable
 
 
@@ -40,4 +41,4 @@ def resolve(distance: object) -> Distance:
     )
 
 
-__all__ = ["ElementwiseLoss", "InnerProduct", "Minkowski", "Separable"]
+__all__ = ["ElementwiseLoss", "InnerProduct", "Minkowski", "Polynomial", "Separable"]

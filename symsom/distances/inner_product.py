@@ -4,7 +4,7 @@ from functools import cached_property, partial
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.linalg import solve_triangular
+from scipy.linalg import block_diag, solve_triangular
 from scipy.optimize import nnls
 
 from .._training.weighting import SumWeights, Weighting
@@ -88,6 +88,9 @@ class InnerProduct(QuadraticDistance):
         unit = a / np.outer(scales, scales)
         if not np.allclose(unit, unit.T) or np.linalg.eigvalsh(unit)[0] <= 1e-14:
             raise ValueError("InnerProduct needs a symmetric, positive definite matrix")
+
+    def with_extra_variable(self) -> "InnerProduct":
+        return InnerProduct(block_diag(self.matrix, np.diagonal(self.matrix).mean()))
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, InnerProduct) and np.array_equal(self.matrix, other.matrix)

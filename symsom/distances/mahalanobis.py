@@ -11,7 +11,7 @@ class LearnedMatrix(Quadratic):
     """The model's weights are the matrices A themselves."""
 
     def start(self, prototypes: Floats) -> Model:
-        weights = super().start(prototypes).weights
+        prototypes, weights = super().start(prototypes)
         return Model(prototypes, (weights > 0)[..., None] * np.eye(weights.shape[2]))
 
     def g(self, weights: Floats) -> Floats:
