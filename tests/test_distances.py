@@ -8,7 +8,6 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from samples import assert_never_rises, intervals, mixed
 from scipy.optimize import minimize
-from scipy.special import softmax
 
 import symsom
 from symsom import SOM, FuzzyCMeans, InnerProduct, KMeans, Minkowski, Polynomial
@@ -51,18 +50,18 @@ def test_with_the_identity_a_polynomial_is_minkowski(options):
 def test_a_polynomial_and_its_prototype_equal_a_transcription():
     forms = FORMS[:, :4]
     model = KMeans(1, distance=Polynomial(forms, 4), scale=False, reg=0, n_init=1, max_iter=1)
-    model.set_params(weighting="sum").fit(X)
+    model.set_params(weighting="product").fit(X)
 
     def D(w, weights):
-        v = (weights**2) ** (1 / 4)
+        v = weights ** (1 / 4)
         return (np.einsum("tj,ijb->itb", forms * v, X - w.reshape(4, 2)) ** 4).sum(axis=(1, 2))
 
-    w, weights, equal = model.prototypes_, model.weights_[0], np.full(4, 1 / 4)
+    w, weights, equal = model.prototypes_, model.weights_[0], np.ones(4)
     assert_allclose(model.transform(X)[:, 0], D(w, weights))
     # The one pass found the best prototype for equal weights, and then the best weights for it.
     best = minimize(lambda w: np.log(D(w, equal).sum()), X.mean(axis=0).ravel())
     assert np.log(D(w, equal).sum()) == pytest.approx(best.fun, abs=1e-6)
-    best = minimize(lambda logs: np.log(D(w, softmax(logs)).sum()), np.log(weights))
+    best = minimize(lambda logs: np.log(D(w, np.exp(logs - logs.mean())).sum()), np.zeros(4))
     assert np.log(model.criterion_) == pytest.approx(best.fun, abs=1e-4)
 
 

@@ -101,6 +101,17 @@ def test_every_kind_of_target(name):
     assert model.score(table, model.predict(table)) == pytest.approx(1, abs=1e-3)
 
 
+def test_a_stray_row_has_no_weight_but_a_far_class_has():
+    table, classes = intervals(900), np.arange(900) % 3
+    table[5, 0] = 1e12
+    with pytest.warns(UserWarning, match="1 far row"):
+        model = SOMClassifier().fit(table, classes)
+    assert model.far_rows_.tolist() == [5]
+    assert model.score(intervals(900), classes) > 0.95
+    table[5:9, 0], classes[5:9] = 1000, 3
+    assert SOMClassifier().fit(table, classes).predict(table[5:9]).tolist() == [3] * 4
+
+
 def test_several_targets():
     model = SOMRegressor().fit(TABLE[["colour", "number"]], TABLE[["v0", "ages"]])
     assert (model.predict(TABLE[["colour", "number"]]).dtypes == TABLE[["v0", "ages"]].dtypes).all()

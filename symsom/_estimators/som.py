@@ -92,12 +92,14 @@ class SOM(SuperclusterMixin, Estimator):
     prototypes_ : table
         One row for each unit, in the form and the units of the data.
     weights_ : array of shape (units, variables or components)
-        Global weights are repeated. A variable that takes no part has 0.
+        Global weights are repeated. A variable that takes no part has 0, and under ``"auto"``
+        most others have 1.
     weight_names_ : array of str
         The names of the columns of `weights_`.
     variable_names_ : array of shape (variables,)
     feature_importances_ : array of shape (variables,)
-        Each variable's share of the weighted dispersion. They add to 1, and are free of units.
+        Each variable's part in setting the units apart, as far as other variables bear it out.
+        They add to 1, and noise is near 0.
     far_rows_ : array of int
         The positions of the rows to which ``weighting="auto"`` gave no weight.
     criterion_ : float

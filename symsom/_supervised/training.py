@@ -1,26 +1,30 @@
 """Train a map on X and a target together, and keep a map of X alone."""
 
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
 from .._encoding import Coding, Encoding
 from .._encoding.variables import Variable
 from .._estimators import SOM
+from .._estimators.automatic import _warn_of
+from .._estimators.batch import is_auto
 from .._estimators.initialisation import given_start
 from .._estimators.plan import Problem
 from .._training.measuring import measure_columns
 from .._training.membership import accumulate
 from .._training.moments import Moments, per_mass
 from .._training.objective import Distance
+from .._training.outliers import far_rows
 from .._training.partition import Partition
 from .._training.rows import Block, EncodedRows
-from .._types import Floats, Labels
+from .._types import Floats, Labels, Positions
 from .voting import Votes
 
 # Added to each variable's share, since some tell of the target only together with others.
 MIN_RELEVANCE = 0.01
+TYPICAL = 0.25  # the share of a class from which its far rows are no accident
 
 
 class Target(NamedTuple):
@@ -53,11 +57,17 @@ def train(
 ) -> Votes:
     """Fit `som`, and return what its cells say of the target."""
     problem = som._pose(EncodedRows(block), encoding, distance)
-    if som.weighting == "auto":
-        shares = relevance(problem, block, target)
+    automatic = is_auto(som.weighting)
+    if automatic and len(far := _stray_rows(problem, target)):
+        _warn_of(far, problem.rows)
+        problem = problem.without(far)
+        block = cast(Block, problem.rows.resident)
+    shares = relevance(problem, block, target)
+    problem = problem._replace(evidence=shares)
+    if automatic:
         weights, active = np.sqrt(shares + MIN_RELEVANCE), problem.objective.stats.active
         weights /= weights[active].mean() if active.any() else 1
-        problem = problem.reweighted(weights, learns=False)._replace(evidence=shares)
+        problem = problem.reweighted(weights, learns=False)
     joint, width = _with_target(problem, block, target, target_weight), encoding.width
     plan, centre = som._plan(joint), joint.objective.stats.centre[width:]
     if not isinstance(som.init, str):
@@ -70,8 +80,7 @@ def train(
     both = Partition.assign(joint.rows, joint.objective.costs(outcome.model), plan.last)
     prototypes = joint.objective.prototypes(both, outcome.model.prototypes)
     objective, rows = problem.objective, EncodedRows(block)
-    assert joint.rows.resident is not None
-    rows.resident.labels[:] = joint.rows.resident.labels
+    rows.resident.labels[:] = cast(Block, joint.rows.resident).labels
     model = objective.start(prototypes[..., :width])
     moments = Moments(accumulate(rows.resident, objective.stats.origin, plan.units), width)
     model = objective.improve(Partition(rows, objective.costs(model), plan.last, moments), model)
@@ -79,6 +88,16 @@ def train(
     som._conclude(problem, plan, outcome._replace(model=model, unit_moments=last.unit_moments[0]))
     masses = both.unit_moments.column_masses[0, :, width:].min(axis=1)
     return Votes(prototypes[0, :, width:], masses, centre)
+
+
+def _stray_rows(problem: Problem, target: Target) -> Positions:
+    """Return the far rows, but for those of a class of which they are typical."""
+    far = far_rows(problem.rows, problem.objective.stats)
+    for strata in target.strata:
+        own = strata[far] + 1
+        found, sizes = np.bincount(own)[own], np.bincount(strata + 1)[own]
+        far = far[(own == 0) | ((found < 2) & (sizes > 1)) | (found < TYPICAL * sizes)]
+    return far
 
 
 def relevance(problem: Problem, block: Block, target: Target) -> Floats:
