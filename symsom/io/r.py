@@ -49,8 +49,8 @@ def _histograms(cells: list, rows: pd.Index, variable: Any, options: Options) ->
         if options.inverted == "raise" and (np.diff(breaks) < 0).any():
             problem = f"the breaks {breaks.tolist()} are inverted. Correct them, or pass "
             raise cell_error(row, rows, variable, problem + 'inverted="swap" to sort them')
-        ordered = np.sort(breaks)
-        bins.append(np.array([ordered[:-1], ordered[1:], shares]))
+        ordered, is_missing = np.sort(breaks), np.isnan(shares).all()
+        bins.append(bins[0] if is_missing else np.array([ordered[:-1], ordered[1:], shares]))
     offsets = np.cumsum([part.shape[1] for part in bins])
     return HistogramArray.from_bins(offsets, *np.hstack(bins), rows=rows, variable=variable)
 
