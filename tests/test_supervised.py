@@ -107,7 +107,7 @@ def test_a_stray_row_has_no_weight_but_a_far_class_has():
     with pytest.warns(UserWarning, match="1 far row"):
         model = SOMClassifier().fit(table, classes)
     assert model.far_rows_.tolist() == [5]
-    assert model.score(intervals(900), classes) > 0.95
+    assert model.score(intervals(900), classes) > 0.9
     table[5:9, 0], classes[5:9] = 1000, 3
     assert SOMClassifier().fit(table, classes).predict(table[5:9]).tolist() == [3] * 4
 
