@@ -13,6 +13,8 @@ from ._installation import show_config as show_config
 from ._report import report as report
 from ._saving import load as load
 from ._saving import save as save
+from ._selection import select_k as select_k
+from ._selection import stability as stability
 from ._supervised import SOMClassifier as SOMClassifier
 from ._supervised import SOMRegressor as SOMRegressor
 from .distances import InnerProduct as InnerProduct

@@ -74,9 +74,12 @@ def test_a_map_assigns_by_its_rule_beside_a_far_outlier():
 @pytest.mark.parametrize(
     ("options", "line"),
     [
-        ({}, "euclidean distance, global product weights"),
+        ({}, "euclidean distance, automatic weights"),
         ({"distance": "cityblock", "weighting": None}, "cityblock distance, no weighting"),
-        ({"distance": Minkowski(3), "scope": "local"}, "Minkowski distance, local product weights"),
+        (
+            {"distance": Minkowski(3), "weighting": "product", "scope": "local"},
+            "Minkowski distance, local product weights",
+        ),
         ({"distance": "mahalanobis"}, "mahalanobis distance, global matrix"),
     ],
 )

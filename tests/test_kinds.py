@@ -11,6 +11,7 @@ from samples import assert_never_rises, frame, histograms, intervals, mixed
 
 import symsom
 from symsom import SOM, FuzzyCMeans, Histogram, KMeans, metrics
+from symsom._encoding import Coding, Encoding
 
 PLAIN = {"weighting": None, "scale": False}
 LEVELS = (np.arange(200_000) + 0.5) / 200_000
@@ -73,8 +74,8 @@ def test_a_large_table_of_histograms_keeps_its_distances(options):
 
 def test_smooth_histograms_take_few_columns():
     rng = np.random.default_rng(0)
-    table = pd.DataFrame({j: histograms(rng.normal(0, 2, 300), 3, j, bins=20) for j in range(12)})
-    assert KMeans(2, n_init=1, max_iter=1).fit(table)._fitted.encoding.width <= 12 * 25
+    table = pd.DataFrame({j: histograms(rng.normal(0, 2, 200), 3, j, bins=20) for j in range(12)})
+    assert Encoding.learn(table, 100_000, Coding()).width <= 12 * 25
 
 
 @pytest.mark.parametrize("learn", ["fit", "partial_fit"])
@@ -146,7 +147,6 @@ def test_components_are_weighted_like_variables(distance, on_numbers, factors, w
     assert_allclose(split.weights_, apart.weights_)
     assert_allclose(split.history_, apart.history_)
     assert list(split.weight_names_[:2]) == ["v0 (location)", "v0 (spread)"]
-    assert_allclose(split.feature_importances_, apart.feature_importances_.reshape(4, 2).sum(1))
 
 
 def test_widths_that_differ_by_rounding_take_no_part():

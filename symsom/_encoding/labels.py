@@ -9,7 +9,7 @@ from functools import cached_property
 import pandas as pd
 
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d(?:[ T]\d\d:\d\d.*)?")
-_INTERVAL = re.compile(r"[\[(](.+), (.+)[\])]")
+_INTERVAL = re.compile(r"[\[(]?(-?[\d.]+) ?(?:,|-|–|to) ?(-?[\d.]+)[\])]?")
 _TRUTHS = {"true": 1, "false": 0}
 
 

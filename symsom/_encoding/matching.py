@@ -1,6 +1,7 @@
 """Read a new frame by the columns that a fit saw, and guess only where it has others."""
 
 from collections.abc import Hashable, Sequence
+from contextlib import suppress
 
 import pandas as pd
 
@@ -11,7 +12,7 @@ from ..table.bounds import Bounds, assemble
 from ..table.pairing import find_pairs
 from .inputs import Inputs
 from .labels import LabelIndex
-from .variables import Variable, holds_numbers, to_floats
+from .variables import Number, Variable, holds_numbers, to_floats
 
 
 def match_frame(
@@ -48,6 +49,10 @@ def match_frame(
                 f"{_listed([name for name in missing if name not in found])}, "
                 f"unexpected {_listed(unexpected)}"
             )
+    for variable in variables:  # a reader keeps as text the digits of what looks like a code
+        if isinstance(variable, Number) and found[variable.name].dtype.kind in "OU":
+            with suppress(ValueError, TypeError):
+                found[variable.name] = pd.to_numeric(found[variable.name])
     return assemble([(name, found[name]) for name in wanted], frame.index, "raise")
 
 

@@ -117,7 +117,7 @@ class Groups(NamedTuple):
     def sums(self, values: Floats, rows: slice = slice(None)) -> Floats:
         """Add up the (columns, rows) values of these rows, as (groups, columns)."""
         codes, size = self.codes[rows], len(self.labels)
-        return np.array([np.bincount(codes, column, size) for column in values]).T
+        return np.array([np.bincount(codes, column, size) for column in values], np.float64).T
 
 
 class Sums(NamedTuple):
