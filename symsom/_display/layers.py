@@ -1,73 +1,103 @@
 """Layers: a value for each unit, to colour it by."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-from .._training.rows import Block
-from .._types import Floats
+from .._estimators.som import SOM
+from .._types import Floats, Labels, Mask
 from . import colours
-from .variables import Column
-
-PAIRS = 256  # of neighbours that are compared at one time
+from .members import Model, fitted_of
+from .variables import MAX_CATEGORIES, Column, without_extremes
 
 
 @dataclass(frozen=True, eq=False)
 class Layer:
     name: str
     values: Floats  # NaN where there is nothing to show
-    ramp: str = colours.LEVEL
+    cmap: str = colours.LEVEL
     part: str = ""  # which of a variable's layers it is
-    kinds: list[str] | None = None  # what the values index, if they are not amounts
-    scale: tuple[float, float] | None = None  # one that it shares with others
+    categories: list[str] | None = None  # what the values index, if they are not amounts
+    scale: tuple[float, float] | None = None  # in place of the values' own range
+    borrowed: Mask | None = None  # units in which no row has the variable
+
+    @classmethod
+    def of_categories(
+        cls, name: str, codes: Labels, names: Sequence[object], borrowed: Mask | None = None
+    ) -> "Layer":
+        """Keep the categories that occur, with the commonest first if colours would run out."""
+        counts = np.bincount(codes[codes >= 0], minlength=len(names))
+        kept = np.arange(len(names))
+        if len(names) > len(colours.CATEGORIES):
+            kept = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
+        places = np.full(len(names) + 1, np.nan)
+        places[kept] = np.arange(len(kept))
+        return cls(
+            name,
+            places[codes],
+            categories=[str(names[i]) for i in kept.tolist()],
+            borrowed=borrowed,
+        )
+
+    @property
+    def title(self) -> str:
+        return f"{self.name}: {self.part}" if self.part else self.name
+
+    @property
+    def key(self) -> list[str]:
+        """The categories that have colours of their own, and a count of the rest."""
+        names, most = self.categories or [], len(colours.CATEGORIES)
+        return names[:most] + [f"{len(names) - most:,} more"] * (len(names) > most)
 
     @property
     def limits(self) -> tuple[float, float]:
         if self.scale or np.isnan(self.values).all():
             return self.scale or (0, 1)
-        low, high = np.nanmin(self.values), np.nanmax(self.values)
+        low, high = without_extremes(self.values)
         if high - low > 1e-12 * max(-low, high):
             return low, high
         return (0, 2 * high or 1) if high >= 0 else (2 * low, 0)
 
 
-def hits(counts: Floats) -> Layer:
-    return Layer("Rows", np.where(counts > 0, counts, np.nan), colours.COUNT)
+def hits(counts: Labels) -> Layer:
+    scale = 0, max(int(counts.max()), 1)
+    return Layer("Rows", np.where(counts > 0, counts, np.nan), colours.COUNT, scale=scale)
 
 
-def u_matrix(som: Any) -> Layer:
-    """Return each prototype's mean distance to its neighbours', as the model measures it."""
-    fitted, edges = som._fitted, som.grid_.edges
-    prototypes = fitted.model.prototypes[0]
-    pairs = np.vstack([edges, edges[:, ::-1]])
-    costs = np.empty(len(pairs))
-    for start in range(0, len(pairs), PAIRS):
-        units, others = pairs[start : start + PAIRS].T
-        rows = Block(prototypes[others], None, np.empty((0, 0), np.int32), False)
-        table = fitted.objective.bare.costs_as(fitted.model, units, prototypes[units])
-        costs[start : start + PAIRS] = table(rows).diagonal()
-    distances = np.maximum(costs, 0) ** (1 / fitted.space.exponent)
-    totals, counts = (np.bincount(pairs[:, 0], w, fitted.units) for w in (distances, None))
-    return Layer("Distance to neighbours", totals / np.maximum(counts, 1), colours.DISTANCE)
+def u_matrix(som: SOM) -> Layer:
+    values = som.u_matrix().ravel()
+    low, high = without_extremes(values, tail=0.25)  # an extreme cell raises its neighbours too
+    scale = (low, high) if high > 1.001 * low else None
+    return Layer("Distance to neighbours", values, colours.DISTANCE, scale=scale)
 
 
-def planes(column: Column) -> list[Layer]:
-    """Return a variable's location and spread, its category, or its share of each category."""
-    if column.kind == "modal":
-        names, shares = column.shares
-        pairs = zip(names, shares.T, strict=True)
-        return [Layer(column.name, share, part=f"share of {name}") for name, share in pairs]
+def planes(column: Column, most: int | None = MAX_CATEGORIES) -> list[Layer]:
+    """Return a variable's location and spread, its category, or its `most` largest shares."""
+    name, cells, borrowed = column.name, column.cells, column.borrowed
     if column.kind == "category":
-        names, shares = column.shares
-        return [Layer(column.name, shares.argmax(axis=1), kinds=names)]
-    parts = zip(column.statistics().items(), (colours.LEVEL, colours.SPREAD), strict=False)
-    return [Layer(column.name, values, ramp, part) for (part, values), ramp in parts]
+        return [Layer.of_categories(name, cells.codes, cells.categories, borrowed)]
+    if column.kind == "modal":
+        kept = np.sort(np.argsort(-cells.shares.sum(axis=0), kind="stable")[:most])
+        parts = {f"share of {cells.categories[c]}": cells.shares[:, c] for c in kept}
+    else:
+        parts = column.statistics()
+    return [
+        Layer(
+            name,
+            values,
+            colours.SPREAD if part in ("width", "s.d.") else colours.LEVEL,
+            part,
+            borrowed=borrowed,
+        )
+        for part, values in parts.items()
+    ]
 
 
-def weights(model: Any, column: Column) -> list[Layer]:
+def weights(model: Model, column: Column) -> list[Layer]:
     """Return a variable's weight in each unit, or those of its location and its spread."""
-    groups = np.flatnonzero(model._fitted.encoding.layout.variable == column.position)
+    fitted = fitted_of(model)
+    groups = np.flatnonzero(fitted.encoding.layout.variable == column.position)
     parts = ["weight"] if len(groups) == 1 else ["weight of location", "weight of spread"]
-    pairs = zip(groups, parts, strict=True)
-    return [Layer(column.name, model.weights_[:, g], colours.WEIGHT, part) for g, part in pairs]
+    pairs = zip(fitted.weights()[:, groups].T, parts, strict=True)
+    return [Layer(column.name, values, colours.WEIGHT, part) for values, part in pairs]

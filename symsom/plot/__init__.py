@@ -1,12 +1,21 @@
 """Pictures of fitted models, drawn with matplotlib, which the ``plot`` extra installs.
 
-A function that draws one panel takes `ax` and returns the Axes; the others return a Figure.
-Two more parameters recur:
+Fonts, sizes and colours follow ``matplotlib.rcParams``. These parameters recur:
 
-superclusters : int, optional
-    Draw the borders of this many of a map's superclusters.
 X : table, optional
     Rows to place on the map, instead of those that it was fitted on.
+superclusters : int, optional
+    Draw the borders of this many of a map's groups.
+cmap, vmin, vmax : optional
+    As for ``imshow``. By default, a few extreme cells lie beyond the colour bar's pointed ends.
+palette : list of colours, or the name of a colormap, optional
+ax : Axes, optional
+    Where to draw, instead of in a new figure. Several panels take an Axes each, or divide one.
+
+>>> import symsom
+>>> som = symsom.SOM().fit(symsom.datasets.make_intervals(200, 3, random_state=0).data)
+>>> symsom.plot.u_matrix(som, superclusters=3, cmap="Greys").get_title()
+'Distance to neighbours'
 """
 
 from typing import Any

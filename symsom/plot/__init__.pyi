@@ -1,9 +1,9 @@
-from ._cells import classes as classes
-from ._cells import names as names
-from ._cells import prototypes as prototypes
 from ._charts import dendrogram as dendrogram
 from ._charts import history as history
 from ._charts import importances as importances
+from ._glyphs import classes as classes
+from ._glyphs import names as names
+from ._glyphs import prototypes as prototypes
 from ._groups import profiles as profiles
 from ._groups import rectangles as rectangles
 from ._maps import component_plane as component_plane
@@ -12,3 +12,6 @@ from ._maps import hits as hits
 from ._maps import superclusters as superclusters
 from ._maps import u_matrix as u_matrix
 from ._maps import weight_maps as weight_maps
+from ._selection import select_k as select_k
+from ._trajectory import trajectory as trajectory
+from ._values import values as values

@@ -1,137 +1,133 @@
-"""Charts that compare clusters, or a map's superclusters, in the data's own units."""
+"""Charts that compare clusters, or a map's groups, in the data's own units."""
 
-from typing import Any
+from collections.abc import Hashable
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
-from matplotlib.colors import to_rgba_array
+from matplotlib.colors import to_rgba
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from .._display.colours import of_kind
-from .._display.variables import Column, columns, shared_limits
-from .._types import Table
-from . import _page
-from ._board import key_of_labels, need_map
-from ._page import TITLE
+from .._display.colours import CATEGORIES
+from .._display.members import Model, checked, fitted_of, need_map
+from .._display.variables import Column, Names, columns, scales
+from .._types import Floats, Labels, Table
+from . import _figure
+from ._figure import Palette, Panels, em, shorten
 
-MOST_VARIABLES = 12
-MOST_RECTANGLES = 400
-MOST_KEYED = 24
+MAX_VARIABLES = 12
+MAX_RECTANGLES = 400
 
 
 def profiles(
-    model: Any, variables: Any = None, *, k: int | None = None, same_scale: bool | None = None
-) -> Any:
-    """Draw the clusters' prototypes side by side, in a panel for each variable.
+    model: Model,
+    variables: Names = None,
+    *,
+    k: int | None = None,
+    same_scale: bool | None = None,
+    palette: Palette = None,
+    ax: Panels = None,
+) -> Figure:
+    """Draw the clusters' prototypes in a panel for each variable, and return the Figure.
 
     Parameters
     ----------
-    model : KMeans, FuzzyCMeans or SOM
     variables, same_scale
         As for `prototypes`.
     k : int, optional
-        For a map, the number of superclusters. Each is the mean of its rows' prototypes.
+        For a map, the number of groups. Each is drawn as the mean of its rows.
     """
     groups, word = _grouping(model, k)
-    shown = columns(model, variables, MOST_VARIABLES, groups)
-    limits, count = shared_limits(shown, same_scale), len(shown[0].cells)
-    keys = {c.position: [_page.fit(n, 1.2) for n in c.shares[0]] for c in shown if c.categories}
-    spill = [_page.number_width(*column.scale(limits)) / 2 + 0.05 for column in shown]
-    right, least = np.max([(max(spill), 0.9), *map(key_of_labels, keys.values())], axis=0)
-    line = 0.2 if all(column.kind != "histogram" for column in shown) else 0.36
-    size = 2.3 if len(shown) > 3 else 3, max(min(line * count, 3.2), least)
-    across = 4 if len(shown) > 6 and len(shown) != 9 and not keys else 2 if len(shown) == 4 else 3
-    panels = _page.sheet(len(shown), size, (max(0.62, *spill), right, 0.4, 0.32), across)
-    colours, lines = [of_kind(group) for group in range(count)], np.arange(count)
-    for place, (column, ax) in enumerate(zip(shown, panels, strict=True)):
-        if column.categories:
-            stops = column.shares[1].cumsum(axis=1).T
-            for kind, (share, stop) in enumerate(zip(column.shares[1].T, stops, strict=True)):
-                bars = _page.boxes(stop - share, stop, lines - 0.35, lines + 0.35)
-                _page.fill(ax, bars, of_kind(kind))
-            ax.set_xticks([0, 0.5, 1], ["0%", "50%", "100%"])
-            _page.legend(ax, keys[column.position])
+    shown = columns(model, variables, MAX_VARIABLES, groups)
+    count, keyed = (
+        len(shown[0].cells),
+        max(len(c.shares[0]) if c.is_categorical else 0 for c in shown),
+    )
+    line = 1.5 if all(column.kind != "histogram" for column in shown) else 2.6
+    size = em() * np.array([28 if keyed else 20, 5 + np.clip(line * count, 1.4 * keyed + 3, 24)])
+    across = 4 if len(shown) > 6 and len(shown) != 9 and not keyed else 2 if len(shown) == 4 else 3
+    axes = _figure.panels(ax, len(shown), across, size)
+    fills, lines = _figure.colours(palette, count), np.arange(count)
+    for column, (low, high), ax in zip(shown, scales(shown, same_scale), axes, strict=True):
+        ax.locator_params("x", nbins=3 if max(-low, high) > 1e4 else 4)
+        if column.is_categorical:
+            (names, shares), letters = column.shares, 0.7 * _figure.inches(ax)[0] / em()
+            hues = _figure.colours(None, len(names), CATEGORIES)
+            for hue, share, stop in zip(hues, shares.T, shares.cumsum(axis=1).T, strict=True):
+                _figure.fill(ax, _figure.boxes(stop - share, stop, lines - 0.35, lines + 0.35), hue)
+            ax.xaxis.set(major_formatter=PercentFormatter(1), ticks=[0, 1])
+            _figure.legend(ax, [shorten(name, letters) for name in names], hues)
         else:
-            low, high = column.scale(limits)
-            bars = _page.lane(column.bars(limits), low, high - low, lines + 0.35, 0.7, 0.025)
-            for colour, part in zip(colours, np.split(bars, count), strict=True):
-                _page.fill(ax, part, colour)
-            _scale(ax, "x", low, high, size[0])
-            ax.grid(axis="x", color="#e8e8e4")
-        ax.set(ylim=(count - 0.4, -0.6), yticks=lines[:: -(-count // 20)], axisbelow=True)
-        _page.dress(ax, _page.fit(column.name, size[0], TITLE), y=word * (place % across == 0))
-    return panels[0].figure
+            bars = _figure.lane(column.bars((low, high)), low, high - low, lines + 0.35, 0.7)
+            for fill, part in zip(fills, np.split(bars, count), strict=True):
+                _figure.fill(ax, part, fill)
+            ax.set_xlim(low - 0.04 * (high - low), high + 0.04 * (high - low))
+        ax.set(ylim=(count - 0.4, -0.6), ylabel=word * (axes.index(ax) % across == 0))
+        ax.yaxis.set_major_locator(MaxNLocator(min(count + 1, 13), integer=True, min_n_ticks=1))
+        _figure.title(ax, column.name, _figure.inches(ax)[0])
+    return _figure.root(axes[0])
 
 
 def rectangles(
-    model: Any, X: Table, x: Any, y: Any, *, k: int | None = None, ax: Axes | None = None
+    model: Model,
+    X: Table,
+    x: Hashable,
+    y: Hashable,
+    *,
+    k: int | None = None,
+    palette: Palette = None,
+    ax: Axes | None = None,
 ) -> Axes:
-    """Draw rows as rectangles in the plane of two intervals, under their clusters' prototypes.
+    """Draw rows and, in bold, prototypes as rectangles on two intervals, and return the Axes.
 
     Parameters
     ----------
-    model : KMeans, FuzzyCMeans or SOM
     X : table
         A fixed random sample of 400 rows is drawn from a larger one.
     x, y : name, or position in an array
         Two intervals. A number has no extent, and a histogram spans its quartiles.
     k : int, optional
-        For a map, the number of superclusters.
+        For a map, the number of groups.
     """
-    fitted, (groups, word) = model._fitted, _grouping(model, k)
+    fitted, (groups, word) = fitted_of(model), _grouping(model, k)
     centres = columns(model, [x, y], groups=groups)
-    for column in centres:
-        if column.categories:
-            raise ValueError(f"variable {column.name!r} holds categories, which have no extent")
-    sample = fitted.labelled_sample(model._open(X), MOST_RECTANGLES)
+    if named := [column.name for column in centres if column.is_categorical]:
+        raise ValueError(f"variable {named[0]!r} holds categories, which have no extent")
+    sample = fitted.labelled_sample(checked(model)._open(X), MAX_RECTANGLES)
     starts = [fitted.encoding.layout.spans[column.position].start for column in centres]
     whole = ~np.isnan(sample.values[:, starts]).any(axis=1)
     if not whole.any():
         raise ValueError(f"no row that was drawn from X has both {x!r} and {y!r}")
-    drawn = [Column.of(fitted.encoding, c.position, sample.values[whole]) for c in centres]
+    rows = [Column.of(fitted.encoding, c.position, sample.values[whole]) for c in centres]
     labels = sample.labels[0, whole] if groups is None else groups[sample.labels[0, whole]]
-    rows, bold = ([_ends(column) for column in found] for found in (drawn, centres))
-    both = np.concatenate([rows, bold], axis=2)
-    scales = [c.scale((ends.min(), ends.max())) for c, ends in zip(centres, both, strict=True)]
-    colours = to_rgba_array([of_kind(group) for group in range(len(centres[0].cells))])
-    key = [f"{word} {group}" for group in range(len(colours))]
-    if ax is None:
-        margins = 0.5 + _page.number_width(*scales[1]), _page.legend_width(key), 0.4, 0.55
-        [ax] = _page.sheet(1, (5.4, 4.6), margins)
+    fills, [ax] = _figure.colours(palette, len(centres[0].cells)), _figure.panels(ax)
     faint = float(np.clip(4 / np.sqrt(len(labels)), 0.2, 0.7))
-    for (across, up), edges, alpha, width in (
-        (rows, colours[labels], faint, 0.8),
-        (bold, colours * 0 + 1, 1, 4.5),
-        (bold, colours, 1, 2.5),
+    halo, least = np.array([to_rgba(ax.get_facecolor())]), np.ptp(scales(rows, False), axis=1) / 1e3
+    for found, edges, alpha, width in (
+        (rows, fills[labels], faint, 0.6),
+        (centres, halo, 1, 3.5),
+        (centres, fills, 1, 2),
     ):
-        shapes = _page.boxes(*_visible(across, scales[0]), *_visible(up, scales[1]))
+        shapes = _figure.boxes(*_ends(found[0], least[0]), *_ends(found[1], least[1]))
         faces, edges = edges * [1, 1, 1, faint**2 / 6], edges * [1, 1, 1, alpha]
-        ax.add_collection(PolyCollection(shapes, fc=faces, ec=edges, lw=width), autolim=False)
-    for name, (low, high), room in zip("xy", scales, _page.extent(ax), strict=True):
-        _scale(ax, name, low, high, room)
-    if len(key) <= MOST_KEYED:
-        _page.legend(ax, key)
-    return _page.dress(ax, "Rows, and prototypes in bold", *(_page.fit(c.name, 4) for c in centres))
+        ax.add_collection(PolyCollection(list(shapes), fc=faces, ec=edges, lw=width))
+    ax.autoscale_view()
+    ax.locator_params("x", nbins=int(np.clip(_figure.inches(ax)[0] / (5 * em()), 2, 6)))
+    if 1.5 * len(fills) * em() < _figure.inches(ax)[1]:
+        _figure.legend(ax, [str(group) for group in range(len(fills))], fills, title=word)
+    letters = 1.5 * _figure.inches(ax).min() / em()
+    ax.set(xlabel=shorten(centres[0].name, letters), ylabel=shorten(centres[1].name, letters))
+    ax.set_title("Rows and prototypes")
+    return ax
 
 
-def _scale(ax: Axes, name: str, low: float, high: float, room: float) -> None:
-    low, high = low - 0.03 * (high - low), high + 0.03 * (high - low)
-    ax.set(**{f"{name}lim": (low, high)})
-    _page.number_axis(getattr(ax, f"{name}axis"), low, high, room)
+def _ends(column: Column, least: float) -> Floats:
+    ends = column.cells.quantile([0.25, 0.75]).T if column.kind == "histogram" else column.bounds
+    return ends + np.array([[-least], [least]])
 
 
-def _ends(column: Column) -> Any:
-    if column.kind == "histogram":
-        return np.array([column.cells.quantile(0.25), column.cells.quantile(0.75)])
-    return column.bounds
-
-
-def _visible(ends: Any, scale: tuple[float, float]) -> Any:
-    return ends + np.array([[-0.001], [0.001]]) * (scale[1] - scale[0])
-
-
-def _grouping(model: Any, k: int | None) -> tuple[Any, str]:
-    if k is None and not hasattr(model, "superclusters"):
+def _grouping(model: Model, k: int | None) -> tuple[Labels | None, str]:
+    if k is None and fitted_of(model).grid is None:
         return None, "cluster"
-    need_map(model, "k")
-    return model.superclusters(k), "supercluster"
+    return need_map(model, "k").superclusters(k), "group"

@@ -1,154 +1,161 @@
 """Maps that give each unit one colour."""
 
+from collections.abc import Callable, Hashable
 from dataclasses import replace
-from typing import Any
+from typing import Unpack
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.colors import to_rgba_array
+from matplotlib.figure import Figure
 
 from .._display import layers
-from .._display.colours import INK, of_kind
 from .._display.layers import Layer
-from .._display.variables import columns
+from .._display.members import Model, fitted_of, labels_of, need_map
+from .._display.variables import Column, Names, columns, importances
 from .._estimators.summary import traits
 from .._types import Table
-from . import _page
-from ._board import Board, key_of, key_of_labels, need_map
-from ._page import SMALL, TITLE
+from . import _figure
+from ._figure import LETTER, Palette, Panels, em
+from ._panel import Colouring, MapPanel
 
-MOST_PANELS = 24
-MOST_NUMBERS = 250  # cells in which the counts are written
-MOST_KEYED = 30
+MAX_PANELS = 24
+MAX_NUMBERED = 30
 
 
 def hits(
-    model: Any, X: Table = None, *, superclusters: int | None = None, ax: Axes | None = None
+    model: Model,
+    X: Table = None,
+    *,
+    superclusters: int | None = None,
+    ax: Axes | None = None,
+    **colouring: Unpack[Colouring],
 ) -> Axes:
-    """Draw the number of rows in each unit."""
-    board = Board(model, X, superclusters)
-    layer = layers.hits(board.counts)
-    board.open(ax, key_of(layer))
-    lightness = board.paint(layer, whole=True)[:, :3] @ [0.3, 0.6, 0.1]
-    size = min(SMALL * 0.75 * board.pitch / _page.inches(f"{board.counts.max():,}"), 10)
-    size = min(size, 40 * board.pitch)
-    if size >= 6 and len(lightness) <= MOST_NUMBERS:
-        for unit in np.flatnonzero(board.counts):
-            (x, y), colour = board.layout.centres[unit], INK if lightness[unit] > 0.5 else "white"
-            board.write(x, y, f"{board.counts[unit]:,}", size, color=colour)
-    return board.close(f"Rows in each {'cell' if board.layout.is_map else 'cluster'}")
+    """Draw the number of rows in each unit, and return the Axes. See `symsom.plot`."""
+    panel = MapPanel(model, superclusters, None if X is None else labels_of(model, X))
+    layer = layers.hits(panel.counts)
+    panel.open(ax)
+    lightness = panel.paint(layer, **colouring).to_rgba(layer.values) @ [0.3, 0.6, 0.1, 0]
+    if panel.pitch > em("small") * (0.8 + LETTER * len(str(panel.counts.max()))):
+        for unit in np.flatnonzero(panel.counts):
+            (x, y), colour = panel.tiling.centres[unit], "k" if lightness[unit] > 0.5 else "w"
+            panel.write(x, y, str(panel.counts[unit]), color=colour)
+    return panel.close(f"Rows in each {'cell' if panel.tiling.is_map else 'cluster'}")
 
 
-def u_matrix(som: Any, *, superclusters: int | None = None, ax: Axes | None = None) -> Axes:
-    """Draw each prototype's mean distance to its neighbours'. Dark ridges part the clusters."""
-    need_map(som, "u_matrix")
-    layer = layers.u_matrix(som)
-    return _single(Board(som, None, superclusters), layer, "Distance to neighbouring cells", ax)
+def u_matrix(
+    som: Model,
+    *,
+    superclusters: int | None = None,
+    ax: Axes | None = None,
+    **colouring: Unpack[Colouring],
+) -> Axes:
+    """Draw each prototype's mean distance to its neighbours', and return the Axes.
+
+    Ridges of long distances part the clusters. See `symsom.plot` for the parameters.
+    """
+    layer = layers.u_matrix(need_map(som, "u_matrix"))
+    return MapPanel(som, superclusters).draw(layer, ax, colouring)
 
 
 def component_plane(
-    model: Any,
-    variable: Any,
+    model: Model,
+    variable: Hashable,
     part: str | None = None,
     *,
     superclusters: int | None = None,
     ax: Axes | None = None,
+    **colouring: Unpack[Colouring],
 ) -> Axes:
-    """Draw one aspect of one variable's prototypes, in the data's own units.
+    """Draw one aspect of one variable's prototypes, in the data's units, and return the Axes.
 
     Parameters
     ----------
-    model : SOM, KMeans or FuzzyCMeans
     variable : name, or position in an array
     part : str, optional
         ``"centre"`` or ``"width"`` of an interval, ``"mean"`` or ``"s.d."`` of a histogram, or
         ``"share of <category>"`` of a modal variable. By default, the first.
     """
-    found = {layer.part: layer for layer in layers.planes(columns(model, [variable])[0])}
+    found = {layer.part: layer for layer in layers.planes(columns(model, [variable])[0], None)}
     if part is not None and part not in found:
-        raise ValueError(f"variable {variable!r} has no part {part!r}; it has {list(found)}")
+        raise ValueError(f"variable {variable!r} has no part {part!r}; it has {list(found)[:20]}")
     layer = found[next(iter(found)) if part is None else part]
-    return _single(Board(model, None, superclusters), layer, _title(layer, 4.4, TITLE), ax)
+    return MapPanel(model, superclusters).draw(layer, ax, colouring)
 
 
-def component_planes(model: Any, variables: Any = None, *, superclusters: int | None = None) -> Any:
-    """Draw every part of each variable, such as an interval's centre beside its width.
+def component_planes(
+    model: Model,
+    variables: Names = None,
+    *,
+    superclusters: int | None = None,
+    ax: Panels = None,
+    **colouring: Unpack[Colouring],
+) -> Figure:
+    """Draw every part of each variable, such as a centre beside a width, and return the Figure.
 
     By default, the most important variables that fit in 24 panels are drawn.
     """
-    return _several(model, variables, superclusters, layers.planes, same_scale=False)
+    shown = _layers(model, variables, layers.planes)
+    return _several(MapPanel(model, superclusters), shown, ax, colouring)
 
 
-def weight_maps(model: Any, variables: Any = None, *, superclusters: int | None = None) -> Any:
-    """Draw each variable's weight in each unit, on one scale. They vary if ``scope="local"``.
+def weight_maps(
+    model: Model,
+    variables: Names = None,
+    *,
+    superclusters: int | None = None,
+    ax: Panels = None,
+    **colouring: Unpack[Colouring],
+) -> Figure:
+    """Draw each variable's weight in each unit, on one scale, and return the Figure.
 
-    By default, the most important variables that fit in 24 panels are drawn.
+    Weights vary if ``scope="local"``. By default, the 24 most important are drawn.
     """
-    return _several(
-        model, variables, superclusters, lambda c: layers.weights(model, c), same_scale=True
-    )
+    shown = _layers(model, variables, lambda column: layers.weights(model, column))
+    limits = Layer("", np.concatenate([layer.values for layer in shown])).limits
+    shown = [replace(layer, scale=limits) for layer in shown]
+    return _several(MapPanel(model, superclusters), shown, ax, colouring)
 
 
 def superclusters(
-    som: Any, k: int | None = None, *, legend: bool = True, ax: Axes | None = None
+    som: Model,
+    k: int | None = None,
+    *,
+    legend: bool = True,
+    palette: Palette = None,
+    ax: Axes | None = None,
 ) -> Axes:
-    """Draw ``som.superclusters(k)``, with a legend of each one's traits and rows."""
-    need_map(som, "superclusters")
-    groups = som.superclusters(k)
-    board = Board(som, None, int(groups.max()) + 1)
-    described = zip(np.bincount(groups, board.counts), traits(som._fitted, groups), strict=True)
-    labels = [f"{g}: {_leading(found)} ({size:,.0f})" for g, (size, found) in enumerate(described)]
-    keyed = legend and len(labels) <= MOST_KEYED
-    ax = board.open(ax, key_of_labels(labels) if keyed else (0.1, 0), side=5.5)
-    colours = 1 - 0.8 * (1 - to_rgba_array([of_kind(group) for group in range(len(labels))]))
-    board.tiles(facecolors=colours[groups])
-    if keyed:
-        _page.legend(ax, labels, list(colours))
-    if len(labels) <= MOST_KEYED:
-        size = float(np.clip(board.pitch * 36, 6, SMALL))
-        for group, (x, y) in enumerate(board.layout.centres[board.layout.anchors(groups)]):
-            disc = {"boxstyle": "circle,pad=0.25", "facecolor": "white", "linewidth": 0.6}
-            board.write(x, y, str(group), size, bbox=disc)
-    title = f"{len(labels)} supercluster{'s' * (len(labels) > 1)}"
-    return board.close(title, "Rows are counted in brackets." * keyed)
+    """Draw ``som.superclusters(k)``, with a legend of sizes and traits, and return the Axes."""
+    groups = need_map(som, "superclusters").superclusters(k)
+    panel = MapPanel(som, k := int(groups.max()) + 1)
+    sizes, letters = np.bincount(groups, panel.counts), _figure.MAX_LETTERS
+    if ax is not None:
+        letters = min(letters, int(_figure.inches(ax)[0] / (LETTER * em())))
+    labels = []
+    for group, found in enumerate(traits(fitted_of(som), groups) if k <= MAX_NUMBERED else []):
+        texts = [f"{group} ({sizes[group]:,.0f}): {', '.join(found[:n])}" for n in (3, 2, 1)]
+        labels.append(next((text for text in texts if len(text) <= letters), texts[-1]))
+    panel.open(ax, labels * legend)
+    fills = _figure.colours(palette, k)
+    if labels and legend:
+        panel.legend(labels, fills)
+    panel.tiles(facecolors=fills[groups])
+    panel.number(panel.tiling.centres[panel.tiling.anchors(groups)[: len(labels)]])
+    return panel.close(f"{k} group{'s' * (k > 1)}")
 
 
-def _leading(phrases: list[str], width: float = 3.4) -> str:
-    """Join as many phrases as there is room for."""
-    while len(phrases) > 1 and _page.inches(", ".join(phrases)) > width:
-        phrases = phrases[:-1]
-    return _page.fit(", ".join(phrases), width)
+def _layers(model: Model, variables: Names, of: Callable[[Column], list[Layer]]) -> list[Layer]:
+    found = {column.position: of(column) for column in columns(model, variables, MAX_PANELS)}
+    while variables is None and sum(map(len, found.values())) > MAX_PANELS:
+        del found[min(found, key=importances(model).__getitem__)]
+    return [layer for parts in found.values() for layer in parts]
 
 
-def _title(layer: Layer, width: float, size: float) -> str:
-    part = f": {_page.fit(layer.part, width * 0.6, size)}" if layer.part else ""
-    return _page.fit(layer.name, width - _page.inches(part, size), size) + part
-
-
-def _single(board: Board, layer: Layer, title: str, ax: Axes | None) -> Axes:
-    board.open(ax, key_of(layer))
-    board.paint(layer)
-    return board.close(title)
-
-
-def _several(model: Any, variables: Any, k: int | None, layers_of: Any, same_scale: bool) -> Any:
-    board = Board(model, None, k)
-    found = {
-        column.position: layers_of(column) for column in columns(model, variables, MOST_PANELS)
-    }
-    while variables is None and sum(map(len, found.values())) > MOST_PANELS:
-        del found[min(found, key=model.feature_importances_.__getitem__)]
-    shown = [layer for parts in found.values() for layer in parts]
-    if same_scale:
-        limits = replace(shown[0], values=np.array([layer.values for layer in shown])).limits
-        shown = [replace(layer, scale=limits) for layer in shown]
-    key = np.max([key_of(layer) for layer in shown], axis=0)
-    width, height = board.layout.size
-    across = 2 if len(shown) <= 6 else 6 if len(shown) > 16 and width < 1.3 * height else 4
-    across = 3 if len(shown) % 3 == 0 and len(shown) == len(found) < 12 else across
-    panels = board.panels(len(shown), key, 3.2 if across < 4 else 8.6 / across, 0.6, across)
-    for layer, ax in zip(shown, panels, strict=True):
-        board.open(ax, key)
-        board.paint(layer)
-        board.close(_title(layer, max(board.size[0] + 0.15, 2.1), SMALL + 1), None)
-    return panels[0].figure
+def _several(panel: MapPanel, shown: list[Layer], ax: Panels, colouring: Colouring) -> Figure:
+    across = 2 if len(shown) <= 6 else 4
+    size = panel.tiling.size * em() * (20 if across == 2 else 15) / panel.tiling.size.max()
+    below = 7 * any(layer.key for layer in shown)
+    size = np.maximum(size, [14 * em(), 4 * em()]) + em() * np.array([5.5, 4 + below])
+    axes = _figure.panels(ax, len(shown), across, size)
+    for layer, each in zip(shown, axes, strict=True):
+        panel.draw(layer, each, colouring)
+    return _figure.root(axes[0])

@@ -1,17 +1,19 @@
 """Where a model's units lie on the page: a map's cells, or a clustering's tiles."""
 
 from dataclasses import dataclass
-from typing import Any
+from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
 from .._types import Floats, Labels
 from ..grid import Grid
+from .members import Model, fitted_of
 
 
 @dataclass(frozen=True, eq=False)
-class Layout:
+class Tiling:
     """Neighbours' centres are 1 apart, and y runs down the page."""
 
     centres: Floats  # (units, 2)
@@ -20,8 +22,8 @@ class Layout:
     is_map: bool
 
     @classmethod
-    def of(cls, model: Any) -> "Layout":
-        units, grid = model._fitted.units, getattr(model, "grid_", None)
+    def of(cls, model: Model) -> "Tiling":
+        units, grid = fitted_of(model).units, fitted_of(model).grid
         square = np.array([[-0.5, -0.5], [0.5, -0.5], [0.5, 0.5], [-0.5, 0.5]])
         if grid is None:
             rows = max(1, int(np.sqrt(units / 1.5)))
@@ -34,7 +36,7 @@ class Layout:
         return cls(grid.positions, hexagon, (0.78, 0.66), is_map=True)
 
     @property
-    def polygons(self) -> Any:
+    def polygons(self) -> Floats:
         return self.centres[:, None] + self.corners
 
     @property
@@ -48,8 +50,9 @@ class Layout:
     def size(self) -> Floats:
         return np.ptp(self.extent, axis=0)
 
-    def sides(self) -> tuple[Any, Floats]:
-        """Return the pairs of cells that touch on the page, and the segment between each pair."""
+    @cached_property
+    def sides(self) -> tuple[NDArray[np.intp], Floats]:
+        """The pairs of cells that touch on the page, and the segment between each pair."""
         pairs = KDTree(self.centres).query_pairs(1.01, output_type="ndarray")
         first, second = self.centres[pairs.T]
         half = np.linalg.norm(self.corners[1] - self.corners[0]) / 2
@@ -57,11 +60,21 @@ class Layout:
         middle = (first + second) / 2
         return pairs, np.stack([middle - along, middle + along], axis=1)
 
-    def anchors(self, groups: Labels) -> Any:
+    def every(self, step: float) -> tuple[NDArray[np.intp], Floats]:
+        """Return the cells that lie about `step` apart, and evenly spaced places for them."""
+        if step == 1:
+            return np.arange(len(self.centres)), self.centres
+        spacing = step * np.array([1, self.box[1] + 0.2])
+        low, counts = self.extent[0], np.maximum(self.size // spacing, 1)
+        axes = [low[i] + self.size[i] * (np.arange(counts[i]) + 0.5) / counts[i] for i in (0, 1)]
+        middles = np.stack(np.meshgrid(*axes), axis=-1).reshape(-1, 2)
+        return KDTree(self.centres).query(middles)[1], middles
+
+    def anchors(self, groups: Labels) -> NDArray[np.intp]:
         """Return, for each group, a cell well inside it, to carry its number."""
         low, high = self.centres.min(axis=0), self.centres.max(axis=0)
         depth = 1 + np.minimum(self.centres - low, high - self.centres).min(axis=1)
-        pairs = self.sides()[0]
+        pairs = self.sides[0]
         border = np.unique(pairs[groups[pairs[:, 0]] != groups[pairs[:, 1]]])
         if len(border):
             depth = np.minimum(depth, 1 + KDTree(self.centres[border]).query(self.centres)[0])
