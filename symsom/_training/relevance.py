@@ -21,7 +21,7 @@ MIN_ROWS, MAX_ROWS, SAMPLE_VALUES = 300, 1000, 2**18
 MAX_COMPARED = 1024  # scores that are all compared with each other
 MAX_COPIES = 3  # so few linked variables may be one measurement, taken again
 CLEAR = 2  # times the least r^2 that is significant
-MIN_CLUMPING = 6  # standard errors
+MIN_CLUMPING = 5  # standard errors, and more where more variables are tried
 
 
 class Relevance(NamedTuple):
@@ -48,13 +48,17 @@ def assess(rows: Rows, stats: ColumnStatistics) -> Relevance:
         return Relevance(alike, alike, False)
     with serial_blas():
         scores = Scores.of(rows.sample(sample_size(len(stats.group))), stats)
-        evidence = _dependence(scores, stats)
+        evidence, margins = _dependence(scores, stats)
+    # Where many links are faint, the test misses others like them, and silence proves nothing.
+    count = np.count_nonzero(stats.active)
+    if 3 * np.count_nonzero(evidence) > count and np.median(margins[evidence > 0]) < CLEAR:
+        return Relevance(alike, scores.evenness, False)
     # One variable may hold clusters alone, but so does a shuffled copy of one. So its clumps count
     # only where the linked variables have none like them.
-    clumping = _clumping(scores, stats, evidence == 0)
-    if clumping.max() > MIN_CLUMPING:
+    clumping, least = _clumping(scores, stats, evidence == 0), MIN_CLUMPING + np.log(count) / 2
+    if clumping.max() > least:
         rivals = _clumping(scores, stats, evidence > 0).max()
-        evidence[clumping > max(MIN_CLUMPING, 2 * rivals)] = 1
+        evidence[clumping > max(least, 2 * rivals)] = 1
     if not evidence.any():
         return Relevance(alike, scores.evenness, False)
     return Relevance(np.where(stats.active, evidence.round(3), 1), scores.evenness, True)
@@ -73,36 +77,39 @@ def explained(moments: Moments, stats: ColumnStatistics) -> Floats:
 
 
 def _dependence(scores: Scores, stats: ColumnStatistics) -> Floats:
-    """Return each group's strongest correlation with another variable, or 0 if it is not linked."""
-    evidence, margins = np.zeros((2, len(stats.lead)))
-    if scores.n_rows < 4 or not len(scores.group):
-        return evidence
-    scores = scores.bounded()
-    for part in np.array_split(np.arange(len(scores.group)), -(-len(scores.group) // MAX_COMPARED)):
-        some = scores.take(slice(part[0], part[-1] + 1))
-        for result, found in zip((evidence, margins), _links(some, stats), strict=True):
-            np.maximum.at(result, some.group, found)
-    linked = margins[margins > 0]
-    # A few faint links are chance. Many are a sign that the test misses others like them.
-    many = 3 * len(linked) > np.count_nonzero(stats.active)
-    clear = np.median(linked) >= CLEAR if many else linked.max(initial=0) >= 0.75 * CLEAR
-    return evidence * clear
+    """Return what `_links` does, for each group."""
+    results = np.zeros((2, len(stats.lead)))
+    if scores.n_rows >= 4 and len(scores.group):
+        scores = scores.bounded()
+        count = len(scores.group)
+        for part in np.array_split(np.arange(count), -(-count // MAX_COMPARED)):
+            some = scores.take(slice(part[0], part[-1] + 1))
+            for result, found in zip(results, _links(some, stats), strict=True):
+                np.maximum.at(result, some.group, found)
+    return results
 
 
 def _links(scores: Scores, stats: ColumnStatistics) -> tuple[Floats, Floats]:
-    """Return each score's strongest correlation, and how many times over it is significant."""
+    """Return each score's strongest correlation, and how many times over it is significant.
+
+    Both are 0 for one that is not linked to a large set of variables.
+    """
     names, variable = np.unique(stats.encoding.layout.variable[scores.group], return_inverse=True)
     # The chance of keeping a noise variable. With more rows, a real one passes a harder test.
     level = min(0.1, (32 / scores.n_rows) ** 3) / 2
+    # It is spent once on the pairs of leading scores, and once on all the other pairs.
+    pairs = len(names) * np.array([1, max((len(variable) / len(names)) ** 2 - 1, 1)])
+    critical = betainccinv(0.5, scores.n_rows / 2 - 1, level / pairs).astype(np.float32)
     own = variable[:, None] == variable
     squares = scores.squared_correlations()
     others = np.where(own, 0, scores.discount_gaps(squares))
-    margins = others / _critical_squares(scores, len(names), level)
+    others = _discount_tails(others, scores, critical[0])
+    margins = others / np.where(scores.leading[:, None] & scores.leading, *critical)
+    if margins.max() < 0.75 * CLEAR:
+        return np.zeros(len(variable)), np.zeros(len(variable))
     linked, roots = margins > 1, np.sqrt(scores.size, dtype=np.float32)
     strengths = np.zeros(len(names))
     np.maximum.at(strengths, variable, (others * linked * roots).max(axis=1) * roots)
-    if not strengths.any():
-        return np.zeros(len(variable)), np.zeros(len(variable))
 
     sets = _connected_sets(linked | own, strengths[variable] > 0)
     totals = np.bincount(sets, (strengths / np.bincount(variable))[variable])
@@ -115,26 +122,22 @@ def _links(scores: Scores, stats: ColumnStatistics) -> tuple[Floats, Floats]:
     weights = (kept * scores.size).astype(np.float32)
     expected = np.maximum(weights.sum() - np.bincount(variable, weights)[variable], 1e-3)
     multiple = weights @ squares @ weights / weights.sum()
-    critical = multiple * chdtri(expected / multiple, level * len(names) / len(variable))
-    pooled = (scores.n_rows - 1) * (others @ weights) / np.maximum(critical, 1e-3)
+    least = multiple * chdtri(expected / multiple, level * len(names) / len(variable))
+    pooled = (scores.n_rows - 1) * (others @ weights) / np.maximum(least, 1e-3)
     kept |= pooled > 1
     correlations = np.sqrt((others * weights).max(axis=1) * scores.size)
     return kept * correlations, kept * np.maximum(margins.max(axis=1), pooled)
 
 
-def _critical_squares(scores: Scores, n_variables: int, level: float) -> Singles:
-    """Return the r^2 that some link of a noise variable exceeds with the chance `level`.
+def _discount_tails(squares: Singles, scores: Scores, critical: float) -> Singles:
+    """Lower the r^2 of long-tailed scores: two rare flags that meet in one row have a high one.
 
-    That chance is spent once on the pairs of leading scores, and once on all the other pairs.
+    This is Cornish and Fisher's term for skewness, with a two-sided tail counted like a skew.
     """
-    n, others = scores.n_rows, max((len(scores.group) / n_variables) ** 2 - 1, 1)
-    squares = betainccinv(0.5, n / 2 - 1, level / n_variables / np.array([1, others]))
-    leading, (first, rest) = scores.leading, np.sqrt(squares, dtype=np.float32)
-    # Two rare flags that meet in one row have a high r (Cornish and Fisher's term for skewness).
-    skews = np.abs((np.square(scores.values) * scores.values) @ scores.shares)
-    limits = np.outer(skews * np.float32(max(squares[0] - 1 / n, 0) / 6), skews)
-    limits += np.where(leading[:, None] & leading, first, rest)
-    return np.square(limits, out=limits)
+    cubes = np.square(scores.values) * scores.values
+    skews = np.maximum(np.abs(cubes @ scores.shares), np.abs(cubes) @ scores.shares - 1.6)
+    factors = np.outer(skews * np.float32(np.sqrt(critical) / 6), skews) + 1
+    return squares / np.square(factors, out=factors)
 
 
 def _connected_sets(linked: Mask, among: Mask) -> Labels:
