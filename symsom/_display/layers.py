@@ -4,8 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
+from .._encoding import Coding, Encoding, as_table
 from .._estimators.som import SOM
+from .._supervised import SOMClassifier, SOMRegressor
 from .._types import Floats, Labels, Mask
 from . import colours
 from .members import Model, fitted_of
@@ -33,12 +36,8 @@ class Layer:
             kept = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
         places = np.full(len(names) + 1, np.nan)
         places[kept] = np.arange(len(kept))
-        return cls(
-            name,
-            places[codes],
-            categories=[str(names[i]) for i in kept.tolist()],
-            borrowed=borrowed,
-        )
+        texts = [str(names[i]) for i in kept.tolist()]
+        return cls(name, places[codes], categories=texts, borrowed=borrowed)
 
     @property
     def title(self) -> str:
@@ -92,6 +91,21 @@ def planes(column: Column, most: int | None = MAX_CATEGORIES) -> list[Layer]:
         )
         for part, values in parts.items()
     ]
+
+
+def predictions(model: Model) -> list[Layer]:
+    """Return what each cell of a supervised map predicts."""
+    if isinstance(model, SOMClassifier):
+        codes = model.targets_.to_numpy().argmax(axis=1)
+        return [Layer.of_categories("Predicted class", codes, list(model.classes_))]
+    if not isinstance(model, SOMRegressor):
+        return []
+    table, found = as_table(pd.DataFrame(model.targets_)), []
+    kinds = [v.kind for v in Encoding.learn(table, len(table), Coding()).variables]
+    for kind, (name, cells) in zip(kinds, table.items(), strict=True):
+        title = f"Prediction of {name}" if table.shape[1] > 1 else "Prediction"
+        found += planes(Column(-1, title, kind, cells.array))
+    return found
 
 
 def weights(model: Model, column: Column) -> list[Layer]:

@@ -13,9 +13,11 @@ from .._estimators.base import Estimator, unwrap
 from .._estimators.fitted import FittedModel
 from .._estimators.som import SOM
 from .._estimators.summary import count_rows, fitted_counts
+from .._supervised.estimators import SupervisedMap
 from .._types import Labels, Table
+from .colours import CATEGORIES
 
-Model: TypeAlias = Estimator
+Model: TypeAlias = Estimator | SupervisedMap
 
 
 def checked(model: Model) -> Estimator:
@@ -55,6 +57,9 @@ def classes_of(classes: ArrayLike, labels: Labels) -> pd.Categorical:
     found = pd.Categorical(classes).remove_unused_categories()
     if not ((labels >= 0) & (found.codes >= 0)).any():
         raise ValueError("classes is missing in every row that has a unit")
+    if len(found.categories) > len(CATEGORIES):  # the colours go to the commonest
+        order = np.argsort(-found.value_counts().to_numpy(), kind="stable")
+        return found.reorder_categories(found.categories[order])
     return found
 
 

@@ -50,7 +50,10 @@ def contents(given: Model, X: Table, classes: ArrayLike | None) -> dict[str, obj
         if found is not None:
             codes = members.commonest(found.codes, labels, fitted.units)
             shown.append(Layer.of_categories("Commonest class", codes, found.categories))
-        page["map"] = _map(model) | {"layers": list(map(describe_layer, shown))}
+        page["map"] = _map(model) | {
+            "layers": list(map(describe_layer, shown)),
+            "predictions": list(map(describe_layer, layers.predictions(given))),
+        }
     return page
 
 

@@ -37,7 +37,7 @@ def describe_rows(
     }
     if classes is not None:
         rows["classes"] = classes.codes[listed].astype(np.int32)
-        rows["classNames"] = members.name_texts(classes.categories)
+        rows["classNames"] = list(map(str, classes.categories))
         rows["classCounts"] = np.column_stack(members.count_pairs(labels, classes.codes)).astype(
             np.int32
         )

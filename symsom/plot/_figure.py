@@ -17,7 +17,7 @@ from numpy.typing import ArrayLike
 from .._display.colours import GROUPS
 from .._types import Floats
 
-Palette: TypeAlias = str | Sequence[ColorType] | None
+Palette: TypeAlias = str | Sequence[ColorType] | Floats | None
 Panels: TypeAlias = Axes | Sequence[Axes] | None
 LETTER = 0.6  # a generous mean width, as a share of the font's size
 MAX_LETTERS = 36

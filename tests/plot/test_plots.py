@@ -42,7 +42,7 @@ PAPER = {"font.size": 8, "font.family": "serif"}
 def every_plot(model, X, classes):
     """Return the calls that draw one panel, and those that draw several."""
     x, y = list(getattr(X, "columns", range(2)))[:2]
-    k = min(3, len(np.unique(np.asarray(model.labels_)))) if isinstance(model, symsom.SOM) else None
+    k = min(3, len(np.unique(np.asarray(model.labels_)))) if hasattr(model, "grid_") else None
     single = [
         *(partial(f, model) for f in (plot.hits, plot.history, plot.importances, plot.prototypes)),
         partial(plot.component_plane, model, y),
@@ -310,6 +310,17 @@ def test_a_trajectory_steps_from_cell_to_cell(som, bounds):
         np.testing.assert_array_equal(starts.round(), path[:-1][moved])
         ends = starts + np.column_stack([arrows.U, arrows.V])
         np.testing.assert_array_equal(ends.round(), path[1:][moved])
+
+
+def test_a_supervised_map_is_drawn_as_its_map(bounds):
+    classes = np.where(bounds[:, 0, 0] > np.median(bounds[:, 0, 0]), "high", "low")
+    model = symsom.SOMClassifier((3, 4)).fit(bounds, classes)
+    for draw in chain(*every_plot(model, bounds, classes)):
+        assert draw().figure.axes
+        pyplot.close()
+    np.testing.assert_array_equal(values(plot.hits(model, bounds)), values(plot.hits(model.som_)))
+    shares = model.targets_["high"]
+    np.testing.assert_array_equal(values(plot.values(model, shares)), shares)
 
 
 def test_select_k_draws_each_column():

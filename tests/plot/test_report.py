@@ -331,6 +331,21 @@ def test_memberships_causes_and_roles_are_the_models(show):
     assert {"noise left out", "extra supplementary"} <= {n for n, *_ in lines(page, "#importances")}
 
 
+def test_a_supervised_map_shows_what_a_cell_predicts(show):
+    made = make_intervals(150, 3, 3, random_state=0)
+    X, y = made.data.iloc[:, 1:], made.data.iloc[:, 0]
+    classifier = symsom.SOMClassifier((3, 4)).fit(X, made.target)
+    page = show(classifier, X, made.target)
+    page.mouse.click(*place(page, classifier.som_, 5))
+    expected = classifier.targets_.iloc[5].idxmax()
+    assert page.inner_text("#prediction") == f"Predicted class: {expected}"
+    regressor = symsom.SOMRegressor((3, 4)).fit(X, y)
+    page = show(regressor, X)
+    page.mouse.click(*place(page, regressor.som_, 5))
+    target = regressor.targets_[5]
+    assert_true_digits(page.inner_text("#prediction"), [target.mid, target.length])
+
+
 def test_beyond_the_limit_rows_are_counted_and_small_units_listed(show, monkeypatch):
     monkeypatch.setattr("symsom._report.rows.MAX_ROWS", 500)
     X = pd.DataFrame(np.random.default_rng(0).normal(size=(30_000, 2)))

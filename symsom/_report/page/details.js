@@ -33,6 +33,7 @@ function showDetails() {
     members.length < size && `${whole(members.length)} are listed`,
     cell !== null && `grid row ${Math.floor(cell / map.columns)}, column ${cell % map.columns}`,
   ].filter(Boolean).join(" · ");
+  $("prediction").textContent = cell === null ? "" : map.predictions.map((layer) => layerText(layer, cell)).join(" · ");
   $("mix").replaceChildren(...classMix(inside, 8));
   $("members").parentNode.hidden = !size;
   list($("members"), {

@@ -24,10 +24,10 @@ function stroke(id, d) {
   $(id).replaceChildren(...["halo", "line"].map((name) => makeSvg("path", { class: name, d })));
 }
 
-function colourOfCell({ values, categories, ramp, limits }, cell) {
+function colourOfCell({ values, hues, ramp, limits }, cell) {
   if (!values) return groupColour(state.cut.groups[cell]);
   if (Number.isNaN(values[cell])) return "var(--track)";
-  if (categories) return categoryColour(values[cell]);
+  if (hues) return categoryColour(hues[values[cell]]);
   const stops = RAMPS[ramp];
   const place = Math.round((along(values[cell], limits) / 100) * (stops.length - 1) * SHADES) / SHADES;
   return `color-mix(in srgb, ${stops[Math.floor(place)]}, ${stops[Math.ceil(place)]} ${100 * (place % 1)}%)`;
@@ -44,7 +44,7 @@ function paintMap() {
   const [empty, lacking] = [cellsWhere((cell) => !counts[cell]), cellsWhere((cell) => counts[cell] && layer.lacking?.[cell])];
   stroke("marks", shapes(empty, "m-.15 -.15l.3 .3m0 -.3l-.3 .3") + shapes(lacking, "m-.15 0a.15 .15 0 0 0 .3 0a.15 .15 0 0 0 -.3 0"));
 
-  const keys = (layer.categories ?? []).slice(0, data.palettes.categories.length).map((name, i) => keyed(i, name));
+  const keys = (layer.hues ?? []).flatMap((hue, i) => (hue in data.palettes.categories ? [keyed(hue, layer.categories[i])] : []));
   const ramp = layer.ramp && !layer.categories;
   const notes = [
     keys.length < layer.categories?.length && `${whole(layer.categories.length - keys.length)} more are grey`,
@@ -84,13 +84,14 @@ function cellAt({ clientX, clientY }) {
   return nearest;
 }
 
+const layerText = ({ title, values, categories, limits }, cell) =>
+  `${title}: ${categories?.[values[cell]] ?? written([values[cell]], limits)}`;
+
 function cellTip(cell) {
   if (cell === null) return "";
-  const { title, values, categories, limits, lacking } = chosenLayer();
+  const { values, lacking } = chosenLayer();
   const lines = [`Group ${state.cut.groups[cell]}, cell ${cell}`, plural(counts[cell])];
-  if (values && values !== map.layers[0].values && !Number.isNaN(values[cell])) {
-    lines.push(`${title}: ${categories?.[values[cell]] ?? written([values[cell]], limits)}`);
-  }
+  if (values && values !== map.layers[0].values && !Number.isNaN(values[cell])) lines.push(layerText(chosenLayer(), cell));
   return [...lines, ...(lacking?.[cell] ? ["Borrowed from other cells"] : [])].join("\n");
 }
 
@@ -123,10 +124,20 @@ function showLayer(layer) {
   $("map-view").focus();
 }
 
+// Give a layer's categories the colours that they have elsewhere on the page.
+function matchHues(layer, names = layer.categories) {
+  const places = new Map(names?.map((name, i) => [name, i]));
+  layer.hues = layer.categories?.map((name) => places.get(name) ?? -1);
+}
+
 function setUpMap() {
+  for (const layer of [...map.layers, ...map.predictions]) {
+    matchHues(layer, layer.categories?.some((name) => rows.classNames?.includes(name)) ? rows.classNames : undefined);
+  }
+  for (const { planes, key } of variables) planes.forEach((layer) => matchHues(layer, key));
   const offer = (label, found) => $("layer").append(make("optgroup", { label },
     ...found.map((layer) => make("option", { value: layers.push(layer) - 1 }, layer.title))));
-  offer("Overview", [{ title: "Groups" }, ...map.layers]);
+  offer("Overview", [{ title: "Groups" }, ...map.layers, ...map.predictions]);
   offer("Variables", variables.flatMap(({ planes }) => planes));
   if (data.localWeights) offer("Weights", variables.flatMap(({ weights }) => weights));
   const [[left, top], [right, bottom]] = map.extent;
