@@ -1,6 +1,7 @@
 """What a fit finds out before it trains: which variables and rows to trust."""
 
 import warnings
+from contextlib import suppress
 
 import numpy as np
 
@@ -27,8 +28,9 @@ def examine(problem: Problem, automatic: bool, n_clusters: int | None) -> Proble
     `n_clusters` is None for a map.
     """
     if automatic and len(far := far_rows(problem.rows, problem.objective.stats)):
-        _warn_of(far, problem.rows)
-        problem = problem.without(far)
+        with suppress(ValueError):  # some variable has values in those rows alone
+            problem = problem.without(far)
+            warn_of_far_rows(far, problem.rows)
     stats = problem.objective.stats
     found = assess(problem.rows, stats)
     problem = problem._replace(evidence=found.evidence)
@@ -41,7 +43,7 @@ def examine(problem: Problem, automatic: bool, n_clusters: int | None) -> Proble
     return learned if n_clusters and _learning_pays(found, fixed, learned, n_clusters) else fixed
 
 
-def _warn_of(far: Positions, rows: Rows) -> None:
+def warn_of_far_rows(far: Positions, rows: Rows) -> None:
     index = getattr(getattr(rows, "table", None), "index", None)
     names = (far if index is None else index[far])[:MAX_NAMED].tolist()
     more = f" and {len(far) - MAX_NAMED:,} more" * (len(far) > MAX_NAMED)

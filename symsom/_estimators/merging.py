@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import count
 from typing import Self
 
 import numpy as np
@@ -26,9 +25,8 @@ from ..grid import Grid
 from .fitted import FittedModel
 
 MAX_SUGGESTED = 30
-MOST_SUGGESTED = MAX_SUGGESTED
-PATIENCE = 6  # values of k in a row that are no better, after which the search ends
-HANDICAP = 0.2  # the silhouette favours a split in two, even of several clear clusters
+MAX_TRIED = 8  # every k up to this is tried for the suggestion
+MAX_ELBOW = 4  # what the kth group gains, over what the next does
 MAX_LANDMARKS = 256
 MAX_DIMENSIONS = 64
 MAX_RESTARTS = 40
@@ -90,13 +88,27 @@ class CellPoints:
 
     @cached_property
     def suggested(self) -> int:
-        best, most = 1, -np.inf
-        for k in count(2):
-            if k > min(len(self.points), MAX_SUGGESTED, best + PATIENCE):
-                break
-            if (merit := self._silhouette(self._cut(k)) * (1 - HANDICAP / k)) > most:
-                best, most = k, merit
-        return best
+        """Try each small k, and the larger one at which Ward's merges have the sharpest elbow."""
+        tried = list(range(2, min(len(self.points), MAX_TRIED) + 1))
+        if len(self.points) > MAX_TRIED + 2:
+            gains = np.diff(self.tree(1, 2 * MAX_SUGGESTED).heights, prepend=0)[::-1] + 1e-12
+            elbows = (gains[:-1] / gains[1:])[MAX_TRIED - 1 : MAX_SUGGESTED - 1]
+            if elbows.max(initial=0) > MAX_ELBOW**0.5:
+                tried.append(MAX_TRIED + 1 + int(elbows.argmax()))
+        return max(tried, key=self._merit, default=1)
+
+    def _merit(self, k: int) -> float:
+        """Weigh the silhouette, which alone is nearly level in k where there are no clear groups."""
+        fewer, these, more = (self._dispersion(min(j, len(self.points))) for j in (k - 1, k, k + 1))
+        elbow = np.clip((fewer - these) / max(these - more, 1e-12), 1, MAX_ELBOW)
+        # The silhouette favours a split in two, and many groups are hard to use.
+        preference = (1 - 0.2 / k) * min(1, 6 / k) ** 0.5
+        return self._silhouette(self._cut(k)) * elbow**0.3 * preference
+
+    def _dispersion(self, k: int) -> float:
+        groups = self._cut(k)
+        squares = np.square(self.points - self._pool(groups)[0][groups]).sum(axis=1)
+        return float(np.average(squares, weights=self.masses))
 
     def _pool(self, groups: Labels) -> tuple[Floats, Floats]:
         """Return each group's mean and mass."""

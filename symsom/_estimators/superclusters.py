@@ -1,7 +1,6 @@
 """A map's groups of cells, and the distances between its cells."""
 
 import warnings
-from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -36,7 +35,7 @@ class SuperclusterMixin:
         ----------
         k : int, optional
             At most the number of cells that hold rows. By default `n_groups` or, without that,
-            the number from 2 to 30 with the best silhouette.
+            a number from 2 to 30, suggested by the silhouette and the elbow of the dispersion.
 
         Returns
         -------
@@ -113,13 +112,6 @@ class SuperclusterMixin:
             lengths = paired_distances(fitted, fitted.centres[others], units, fitted.centres[units])
         totals, counts = (np.bincount(units, w, fitted.units) for w in (lengths, None))
         return (totals / np.maximum(counts, 1)).reshape(self.grid_.shape)
-
-    @property
-    def _tree(self) -> Any:
-        cells = self._cells
-        return SimpleNamespace(
-            cut=cells.groups, leaves=len(cells.points), suggested=cells.suggested
-        )
 
     @property
     def _cells(self) -> CellPoints:

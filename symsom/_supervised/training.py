@@ -8,7 +8,7 @@ import numpy as np
 from .._encoding import Coding, Encoding
 from .._encoding.variables import Variable
 from .._estimators import SOM
-from .._estimators.automatic import _warn_of
+from .._estimators.automatic import warn_of_far_rows
 from .._estimators.batch import is_auto
 from .._estimators.initialisation import given_start
 from .._estimators.plan import Problem
@@ -59,7 +59,7 @@ def train(
     problem = som._pose(EncodedRows(block), encoding, distance)
     automatic = is_auto(som.weighting)
     if automatic and len(far := _stray_rows(problem, target)):
-        _warn_of(far, problem.rows)
+        warn_of_far_rows(far, problem.rows)
         problem = problem.without(far)
         block = cast(Block, problem.rows.resident)
     shares = relevance(problem, block, target)

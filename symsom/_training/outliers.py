@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._encoding.variables import Shares
-from .._types import Floats, Labels
+from .._types import Floats, Labels, Mask
 from .relevance import sample_size
 from .rows import DENSE_VALUES, Block, Rows
 from .scaling import ColumnStatistics
@@ -144,3 +144,12 @@ def _limits(squares: Floats) -> Floats:
 
 def _at(ordered: Floats, ranks: NDArray[np.intp]) -> Floats:
     return ordered[np.arange(len(ordered)), np.minimum(ranks, ordered.shape[1] - 1)]
+
+
+def beyond_range(stats: ColumnStatistics, block: Block) -> Mask:
+    """Say which rows of a stream lie several times as far out as any before them."""
+    reach = MIN_REACH * np.maximum(stats.high - stats.origin, stats.origin - stats.low)
+    widest = np.zeros(len(stats.lead))
+    np.maximum.at(widest, stats.group, reach)
+    limits = np.where(stats.active, widest, np.inf)[stats.group]
+    return np.asarray((np.abs(block.values - stats.origin) > limits).any(axis=1))
