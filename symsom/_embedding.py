@@ -43,7 +43,8 @@ def describe(estimator: object) -> Description:
     smoothing = rule.neighborhood if isinstance(rule, Hard) and rule.by_neighborhood else None
     is_upper = np.zeros(encoding.width)
     is_upper[[span.start + 1 for span in encoding.spans_of(Interval)]] = 1
-    return Description(fitted.costs, ranked, smoothing, is_upper, encoding.coding.centred)
+    costs = fitted.unregularised_costs
+    return Description(costs, ranked, smoothing, is_upper, encoding.coding.centred)
 
 
 # In the order of symsom.h's `symsom_distance`. A call gives Minkowski's exponent.

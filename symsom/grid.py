@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ._checks import check_choice, check_whole
+from ._kernels import kernels
 from ._training.neighborhood import Neighborhood
 from ._types import Floats
 
@@ -124,11 +125,14 @@ class Grid:
         return np.minimum(gaps, self.rows * self._row_height - gaps) if self.toroidal else gaps
 
     def _at_radius(self, radius: float) -> Neighborhood:
+        if self.neighborhood == "gaussian":
+            periods = self._row_height * self.rows, self.columns
+            tall, wide = periods if self.toroidal else (np.inf, np.inf)
+            down = kernels.gaussian(self.rows, self._row_height, radius, tall)
+            across = kernels.gaussian(2 * self.columns, 0.5, radius, wide)
+            return Neighborhood(down, across, self.hexagonal)
         down = (self._down(np.arange(self.rows) * self._row_height) / radius) ** 2
         across = (self._across(np.arange(0.0, self.columns, 0.5, dtype=np.float64)) / radius) ** 2
-        if self.neighborhood == "gaussian":
-            down, across = np.exp(-down / 2), np.exp(-across / 2)
-            return Neighborhood(down[None], across[None], self.hexagonal)
         # A disc is a stack of bands: one term for each width of band.
         edge = 1 + 1e-12
         bands, band = np.unique(down[:, None] + across <= edge, axis=0, return_inverse=True)

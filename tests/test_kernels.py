@@ -1,5 +1,6 @@
 """The kernels' promises: float64 labels, whatever the screen, pruning or threads do."""
 
+import tracemalloc
 from dataclasses import replace
 
 import numpy as np
@@ -10,12 +11,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from samples import intervals
+from sklearn.base import clone
 
 from symsom import SOM, FuzzyCMeans, Grid, KMeans
 from symsom._estimators import som as som_module
 from symsom._kernels import kernels
-from symsom._training import tracking
-from symsom._training.membership import Hard
+from symsom._training import neighborhood as neighborhood_module
+from symsom._training import quantized
+from symsom._training.membership import Hard, nearest
 from symsom._training.rows import Block
 
 
@@ -36,6 +39,11 @@ def awkward(rng, kind, n, p):
 
 
 KINDS = ["plain", "ties", "near ties", "heavy tails", "far clusters", "gaps"]
+pytestmark = pytest.mark.filterwarnings("ignore:.* far rows? had no weight")
+
+
+def float64_labels(model, X):
+    return nearest(model._fitted.costs(model._open(X).resident))
 
 
 @given(
@@ -49,8 +57,7 @@ KINDS = ["plain", "ties", "near ties", "heavy tails", "far clusters", "gaps"]
 def test_labels_are_those_of_float64(seed, kind, p, distance, scope, scale):
     X = awkward(np.random.default_rng(seed), kind, 1500, p)
     som = SOM((7, 9), distance=distance, scope=scope, scale=scale, assignment="nearest")
-    D = som.set_params(n_epochs=4).fit(X).transform(X)
-    expected = np.where(np.isnan(D[:, 0]), -1, D.argmin(axis=1))
+    expected = float64_labels(som.set_params(n_epochs=4, weighting="product").fit(X), X)
     assert_array_equal(som.labels_, expected)
     assert_array_equal(som.predict(X), expected)
     assert_array_equal([som.predict(X[i : i + 1])[0] for i in range(5)], expected[:5])
@@ -66,6 +73,7 @@ def assert_identical(first, second):
 @pytest.mark.parametrize("scope", ["global", "local"])
 def test_pruning_changes_no_bit(kind, distance, scope, monkeypatch):
     X = awkward(np.random.default_rng(0), kind, 12_000, 5)
+    monkeypatch.setattr(quantized, "MIN_ROWS", np.inf)
     options = {"grid": (8, 9), "n_epochs": 8, "distance": distance, "scope": scope}
     pruned = SOM(**options).fit(X)
     monkeypatch.setattr(som_module, "Hard", lambda *rule: Hard(*rule, prune=False))
@@ -74,32 +82,83 @@ def test_pruning_changes_no_bit(kind, distance, scope, monkeypatch):
     assert_identical(pruned, unpruned)
 
 
-@pytest.mark.parametrize("kind", KINDS[:-1])
-@pytest.mark.parametrize("weighting", [None, "product", "sum"])
+@pytest.fixture
+def checked_passes(monkeypatch):
+    """Compare each quantized pass with float64, and list the number of stages that it had."""
+    passes, assign = [], quantized.QuantizedRows.assign
+
+    def checked(self, costs, block):
+        assign(self, costs, block)
+        for run, labels in enumerate(block.labels):
+            assert_array_equal(labels, nearest(costs(block, run)))
+        passes.append({0: 1, 16: 2, 64: 3}[self.axes.shape[1]])
+
+    monkeypatch.setattr(quantized.QuantizedRows, "assign", checked)
+    monkeypatch.setattr(quantized, "MIN_ROWS", 1)
+    return passes
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize(("p", "stages"), [(3, 1), (21, 2), (130, 3)])
+@pytest.mark.parametrize("scope", ["global", "local"])
+@pytest.mark.parametrize("distance", ["euclidean", "kl"])
+def test_quantized_labels_are_those_of_float64(kind, p, stages, scope, distance, checked_passes):
+    X = awkward(np.random.default_rng(p), kind, 601, p)
+    X[7] = np.nan if kind == "gaps" else X[8]
+    X = X - np.nanmin(X) if distance == "kl" else X.astype(np.float32 if p % 2 else float)
+    SOM((8, 9), distance=distance, scope=scope, weighting="product", n_epochs=4).fit(X)
+    assert len(checked_passes) >= 4 and set(checked_passes) == {stages}
+
+
+@pytest.mark.parametrize("far", [1e12, 1e30, 1e100])
 @pytest.mark.filterwarnings("ignore:found . clusters")
-def test_skipping_rows_changes_no_bit(kind, weighting, monkeypatch):
-    X = awkward(np.random.default_rng(0), kind, tracking.MANY_ROWS, 3)
-    options = {"n_init": 2, "max_iter": 15, "tol": 0, "reg": 0, "weighting": weighting}
-    skipping = KMeans(9, random_state=0, **options).fit(X)
-    assert_array_equal(skipping.labels_, skipping.transform(X).argmin(axis=1))
-    calls = []
-    unbounded = np.full(9, np.inf), 1.0, 1.0
-    monkeypatch.setattr(tracking, "_drift", lambda *_: calls.append(1) or unbounded)
-    assert_identical(skipping, KMeans(9, random_state=0, **options).fit(X))
-    assert calls
+def test_quantizing_survives_rows_and_units_beyond_float32(far, checked_passes):
+    X, weights = intervals(300, 25), np.ones(300)
+    X[:3] *= far
+    weights[:3] = 0
+    for start in X[3:63], X[:60]:
+        KMeans(60, init=start, max_iter=2, weighting="product").fit(X, sample_weight=weights)
+    assert checked_passes
 
 
-@pytest.mark.parametrize("weighting", [None, "product"])
-def test_amended_moments_give_the_fit_of_fresh_ones(weighting, monkeypatch):
-    X = intervals(tracking.MANY_ROWS, 3, clusters=5)
+@pytest.mark.parametrize("weights", [None, "whole", "any"])
+@pytest.mark.parametrize("gaps", [0, 0.2])
+def test_amended_moments_give_the_fit_of_fresh_ones(weights, gaps, monkeypatch):
+    rng, n = np.random.default_rng(0), quantized.MIN_ROWS
+    X = intervals(n, 3, clusters=5)
     start = np.concatenate([X[:8], X[:1] + 1000])  # the last is empty at first
-    options = {"init": start, "max_iter": 25, "tol": 0, "weighting": weighting}
-    amended = KMeans(9, **options).fit(X)
-    monkeypatch.setattr(tracking, "MANY_ROWS", np.inf)
-    fresh = KMeans(9, **options).fit(X)
+    X[rng.random((n, 3)) < gaps] = np.nan
+    weights = {None: None, "whole": rng.integers(0, 3, n), "any": rng.random(n)}[weights]
+    options = {"init": start, "max_iter": 25, "tol": 0, "weighting": "product", "scope": "local"}
+    amended = KMeans(9, **options).fit(X, sample_weight=weights)
+    monkeypatch.setattr(quantized, "MIN_ROWS", np.inf)
+    fresh = KMeans(9, **options).fit(X, sample_weight=weights)
     assert_array_equal(amended.labels_, fresh.labels_)
     for name in "prototypes_", "weights_", "history_":
         assert_allclose(getattr(amended, name), getattr(fresh, name), rtol=1e-11)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [SOM((5, 6)), SOM((15, 15), n_epochs=3), KMeans(4), FuzzyCMeans(3, max_iter=3)],
+    ids=repr,
+)
+@pytest.mark.parametrize("n", [300, 3000])
+def test_float32_gives_the_bits_of_its_float64_copy(model, n):
+    X = awkward(np.random.default_rng(0), "gaps", n, 5).astype(np.float32)
+    single, double = (clone(model).set_params(random_state=0).fit(x) for x in (X, X.astype(float)))
+    assert_identical(single, double)
+    assert_array_equal(single.transform(X), double.transform(X.astype(float)))
+    assert_array_equal(single.predict(X), double.labels_)
+
+
+def test_float32_is_not_copied():
+    X = intervals(100_000, 32).astype(np.float32)
+    tracemalloc.start()
+    KMeans(4, init=X[:4], max_iter=2).fit(X)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < X.nbytes
 
 
 @pytest.mark.parametrize("distance", ["euclidean", "cityblock"])
@@ -111,7 +170,7 @@ def test_pruning_is_exact_where_gains_differ_widely(distance, spread):
     table = pd.DataFrame(rng.normal(rng.normal(0, 3, (15, 3))[cluster], widths[cluster]))
     table[3] = pd.Categorical((cluster + (rng.random(n) < 0.05)) % 4)
     som = SOM((8, 8), distance=distance, scope="local", reg=0, assignment="nearest", n_epochs=9)
-    assert_array_equal(som.fit(table).labels_, som.transform(table).argmin(axis=1))
+    assert_array_equal(som.fit(table).labels_, float64_labels(som, table))
 
 
 def test_pruning_is_exact_whatever_the_last_labels():
@@ -128,6 +187,7 @@ def test_pruning_is_exact_whatever_the_last_labels():
     "model",
     [
         SOM((8, 8), n_epochs=6),
+        SOM((15, 15), n_epochs=3, distance="hausdorff"),
         SOM((3, 4), n_epochs=6, init="random", n_init=5, scope="local"),
         SOM((8, 8), n_epochs=6, distance="cityblock"),
         KMeans(5, n_init=3, distance="mahalanobis", max_iter=5),
@@ -138,7 +198,7 @@ def test_pruning_is_exact_whatever_the_last_labels():
     ids=repr,
 )
 def test_any_thread_count_gives_the_same_bits(model):
-    X = awkward(np.random.default_rng(0), "ties", 40_000, 4)
+    X = intervals(20_000, 24 if isinstance(model, SOM) else 4)  # sums that depend on their order
     first, *others = (
         type(model)(**{**model.get_params(), "n_jobs": n_jobs, "random_state": 0}).fit(X)
         for n_jobs in (1, 2, 8)
@@ -190,6 +250,18 @@ def test_smoothing_is_the_product_with_k(rows, columns, hexagonal, toroidal, bub
     assert_allclose(grid.distance(cells[:, None], cells), delta, atol=1e-12)
     assert grid.diameter == pytest.approx(delta.max())
     assert_array_equal(grid.edges, np.argwhere(np.triu(np.isclose(delta, 1))))
+
+
+@pytest.mark.parametrize("shape", [(1, 700), (300, 2), (130, 3), (2, 200)])
+@pytest.mark.parametrize("lattice", ["rectangular", "hexagonal"])
+@pytest.mark.parametrize("toroidal", [False, True])
+@pytest.mark.parametrize("radius", [0.4, 2, 90])
+def test_a_long_grid_is_smoothed_in_parts(shape, lattice, toroidal, radius, monkeypatch):
+    monkeypatch.setattr(neighborhood_module, "MAX_WORK", 100_000)
+    grid, rng = Grid(*shape, lattice=lattice, toroidal=toroidal), np.random.default_rng(0)
+    K = np.exp(-(plain.grid_distances(*shape, grid.hexagonal, toroidal) ** 2) / (2 * radius**2))
+    values = rng.random((1, grid.size, 3)) * (rng.random((grid.size, 1)) < 0.3)
+    assert_allclose(grid._at_radius(radius).smooth(values), K @ values, atol=1e-300)
 
 
 @given(fuzzifier=st.floats(1.01, 6) | st.sampled_from([2, 1.4, 1.1, 3]), units=st.integers(1, 20))

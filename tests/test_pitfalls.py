@@ -194,7 +194,7 @@ def test_a_core_that_does_not_compile_gives_no_wheel(tmp_path):
     for name in "meson.build", "pyproject.toml", "README.md", "LICENSE":
         shutil.copy(checkout / name, tmp_path)
     shutil.copytree(checkout / "symsom", tmp_path / "symsom")
-    (tmp_path / "symsom/_kernels/kernels.pyx").write_text(
+    (tmp_path / "symsom/_kernels/cpu.pyx").write_text(
         'cdef extern from "absent.h":\n    pass\n'
     )
     command = [sys.executable, "-P", "-c", "import mesonpy; mesonpy.build_wheel('.')"]

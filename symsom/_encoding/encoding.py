@@ -165,22 +165,37 @@ class Encoding:
             raise ValueError(f"X has shape {table.shape}, but {owner} was fitted on {kinds} cells")
         return table
 
+    def keeps_single(self, array: np.ndarray) -> bool:
+        """Say whether an array is float32 that the kernels can read as it is."""
+        centred = array.ndim == 3 and self.coding.centred
+        return array.dtype == np.float32 and self.coding.loss == Loss.SQUARED and not centred
+
     def encode(
-        self, table: Table, first_row: int = 0, check: bool = True, *, quiet: bool = False
+        self,
+        table: Table,
+        first_row: int = 0,
+        check: bool = True,
+        *,
+        quiet: bool = False,
+        single: bool = False,
     ) -> tuple[Floats, bool]:
-        """Return the matrix, which may be a view of `table`, and whether it may have gaps."""
+        """Return the matrix, which may be a view of `table`, and whether it may have gaps.
+
+        It is float64, unless `single` lets float32 stay as it is.
+        """
         is_upper = np.zeros(self.width)
         if isinstance(table, pd.DataFrame):
             values = self._encode_frame(table, warn=check and not quiet)
             rows = table.index
         else:
-            values = np.ascontiguousarray(table, np.float64).reshape(len(table), self.width)
+            dtype = np.float32 if single and self.keeps_single(table) else np.float64
+            values = np.ascontiguousarray(table, dtype).reshape(len(table), self.width)
             rows = range(first_row, first_row + len(table))
             is_upper[1::2] = table.ndim == 3
         bad, gaps = kernels.inspect(values, is_upper, threads()) if check else (None, True)
         if bad is not None:
             row, column = divmod(bad, self.width)
-            problem = _problem(values[row], column, bool(is_upper[column]))
+            problem = _problem(values[row].astype(float), column, bool(is_upper[column]))
             raise cell_error(row, rows, self.variable_at(column), problem)
 
         def refuse(cells: Mask, problem: str) -> None:

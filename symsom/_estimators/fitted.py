@@ -113,7 +113,7 @@ class FittedModel:
         return self.objective.costs(self.model)
 
     @cached_property
-    def _plain_costs(self) -> CostTable:
+    def unregularised_costs(self) -> CostTable:
         return self.objective.unregularised.costs(self.model)
 
     @cached_property
@@ -151,7 +151,7 @@ class FittedModel:
 
     def from_costs(self, rows: Rows, function: Callable[[Floats], np.ndarray]) -> PerRow:
         """Join a function's results on slabs of D without epsilon, which it may overwrite."""
-        return _from_costs(rows, function, self._plain_costs)
+        return _from_costs(rows, function, self.unregularised_costs)
 
     def memberships(self, rows: Rows) -> PerRow:
         """Return a fuzzy model's (rows, units) memberships."""

@@ -130,7 +130,7 @@ class StreamingEstimator(BatchEstimator):
         units = Running(fitted.centres, fitted.moments.with_gaps(), fitted.stream.losses)
         state = Progress(fitted.objective, fitted.model.weights, units, fitted.stream)
         for block in LocalRows(table, fitted.encoding, weights, first_row).blocks():
-            state = learn(state, block, self._streaming_rule, self.half_life)
+            state = learn(state, block.widened(), self._streaming_rule, self.half_life)
         return replace(
             fitted,
             objective=state.objective,

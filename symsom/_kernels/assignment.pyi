@@ -13,14 +13,3 @@ def assign(
     prune: bool,
     threads: int,
 ) -> Any: ...
-def reassign(
-    table: Any,
-    run: int,
-    values: Floats,
-    labels: Labels,
-    bounds: Floats,
-    shifts: Floats,
-    shrink: float,
-    stretch: float,
-    threads: int,
-) -> None: ...

@@ -15,27 +15,21 @@ from .costs cimport Units, fill_tiles, nth_run, units_of
 from .moments cimport (
     Accumulator, accumulate_batch, merge_accumulators, moments_width, new_accumulators,
 )
-from .search cimport (
-    RowBounds, Search, Workspace, bounds_of, label_batch, new_search, new_workspace, prepare_screen,
-)
+from .search cimport Search, Workspace, label_batch, new_search, new_workspace, prepare_screen
 from .simd cimport FLOATS, omp_get_thread_num
 from .smoothing cimport Lattice, lattice_of
 from .support cimport (
     CACHE_LINE, Arena, ceil_div, chunk_count, index, release, reserve, thread_count,
 )
-from .views cimport int_vector_view, matrix_view, vector_view
-
-cdef enum:
-    SWEEP = 2048  # rows whose bounds are loosened together
+from .views cimport int_vector_view
 
 
 cdef void label_chunk(
     const Search* search, Workspace* work, const floating[:, ::1] values,
     const double[::1] weights, bint gaps, const int32_t[::1] order, index start, index stop,
-    int32_t[::1] labels, Accumulator* sums, double[:, ::1] bounds,
+    int32_t[::1] labels, Accumulator* sums,
 ) noexcept nogil:
-    """Label rows start..stop of `order`, or of the table if that is empty. Also add them to any
-    `sums`, and write any `bounds`."""
+    """Label rows start..stop of `order`, or of the table if that is empty. Add them to any `sums`."""
     cdef Accumulator accumulator  # a copy, on a cache line that no other thread has
     if sums != NULL:
         accumulator = sums[0]
@@ -45,7 +39,6 @@ cdef void label_chunk(
     cdef int32_t winners[BATCH]
     cdef index at, i
     cdef int32_t first = -1, last = -1
-    cdef RowBounds found
     work.fitted = -1
     memset(winners, 0, sizeof(winners))
     gather(upcoming, values, weights, order, start, stop)
@@ -61,9 +54,6 @@ cdef void label_chunk(
             work.fitted = -1
         for i in range(batch.size):
             labels[row_number(order, at + i)] = winners[i]
-        for i in range(batch.size if bounds.shape[0] else 0):
-            found = bounds_of(search, work, i)
-            bounds[order[at + i], 0], bounds[order[at + i], 1] = found.own, found.others
         if sums != NULL:
             accumulate_batch(&accumulator, batch, winners, first >= 0, upcoming)
 
@@ -86,6 +76,15 @@ cdef void sort_by_label(
         counts[labels[i] + 1] += 1
 
 
+cdef void sort_span(
+    const int32_t[::1] labels, index span, index spans, index m, int32_t* counts, int32_t[::1] order
+) noexcept nogil:
+    cdef index n = labels.shape[0]
+    sort_by_label(
+        labels, n * span // spans, n * (span + 1) // spans, m, int_vector_view(counts, m + 2), order
+    )
+
+
 cdef struct Pass:  # what the tasks of one pass share
     Search* searches  # for each run
     Workspace* workspaces  # for each thread
@@ -105,10 +104,9 @@ cdef void prepare_task(const Pass* state, int32_t[:, :] labels, index task) noex
     elif k == -1:
         fill_tiles(&state.searches[run].tiles)
     elif state.order != NULL:
-        sort_by_label(
-            int_vector_view(&labels[run, 0], n), n * k // state.spans, n * (k + 1) // state.spans,
-            m, int_vector_view(state.counts + thread * state.counts_size, m + 2),
-            int_vector_view(state.order + run * n, n),
+        sort_span(
+            int_vector_view(&labels[run, 0], n), k, state.spans, m,
+            state.counts + thread * state.counts_size, int_vector_view(state.order + run * n, n),
         )
 
 
@@ -125,7 +123,7 @@ cdef void label_task(
     label_chunk[floating](
         &state.searches[run], &state.workspaces[omp_get_thread_num()], values, weights, gaps, order,
         n * k // chunks, n * (k + 1) // chunks, int_vector_view(&labels[run, 0], n),
-        state.sums if state.sums == NULL else state.sums + task, matrix_view(<double*>NULL, 0, 2),
+        state.sums if state.sums == NULL else state.sums + task,
     )
 
 
@@ -200,58 +198,3 @@ def assign(
     if not done:
         raise MemoryError
     return result
-
-
-# Hamerly's bounds. Under the squared loss and one set of gains, sqrt(D) obeys the triangle
-# inequality. Each row keeps a bound above it for its own unit, and one below it for all the others.
-# A pass loosens both by how far the model has moved, and need not read a row unless they cross.
-
-cdef struct Drift:
-    const double* shifts  # (units): how far each prototype has moved, under the new gains
-    double max_shift
-    double shrink  # the least and the greatest factor by which the gains change sqrt(D)
-    double stretch
-
-
-cdef void sweep(
-    const Search* search, Workspace* work, const floating[:, ::1] values, index start, Drift drift,
-    int32_t[::1] labels, double[:, ::1] bounds,
-) noexcept nogil:
-    cdef int32_t listed[SWEEP]
-    cdef int32_t[::1] crossed = int_vector_view(&listed[0], SWEEP)
-    cdef index i, count = 0
-    cdef double own, others
-    for i in range(start, min(start + SWEEP, values.shape[0])):
-        own = bounds[i, 0] * drift.stretch + drift.shifts[labels[i]]
-        others = bounds[i, 1] * drift.shrink - drift.max_shift
-        bounds[i, 0], bounds[i, 1], crossed[count] = own, others, i
-        count += not own < others
-    if count:
-        label_chunk[floating](
-            search, work, values, vector_view(<double*>NULL, 0), False, crossed, 0, count, labels,
-            NULL, bounds,
-        )
-
-
-def reassign(
-    table, index run, const floating[:, ::1] values, int32_t[::1] labels, double[:, ::1] bounds,
-    const double[::1] shifts, double shrink, double stretch, int threads,
-):
-    """Bring one run's labels and (rows, 2) bounds up to date. No cell may be missing."""
-    cdef Drift drift = Drift(&shifts[0], np.max(shifts), shrink, stretch)
-    cdef Arena arena = Arena(NULL, False)
-    # A pruned unit would give no bound.
-    cdef Search search = new_search(&arena, units_of(table, run), NULL, False, False)
-    cdef Workspace* workspaces = <Workspace*>reserve(&arena, threads, sizeof(Workspace))
-    cdef index k, start
-    for k in range(0 if arena.failed else threads):
-        workspaces[k] = new_workspace(&arena, &search)
-    if not arena.failed:
-        prepare_screen(&search, workspaces)
-        fill_tiles(&search.tiles)
-        for start in prange(
-            0, values.shape[0], SWEEP, nogil=True, num_threads=threads, schedule="dynamic"
-        ):
-            sweep(&search, &workspaces[omp_get_thread_num()], values, start, drift, labels, bounds)
-    if not release(&arena):
-        raise MemoryError

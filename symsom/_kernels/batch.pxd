@@ -28,7 +28,8 @@ cdef inline void gather(
     batch.size, batch.single = min(<index>BATCH, stop - start), floating is float
     for i in range(BATCH):
         at = row_number(order, min(start + i, stop - 1))
-        batch.rows[i], batch.weights[i] = &values[at, 0], weight_at(weights, at)
+        batch.rows[i] = &values[at, 0]
+        batch.weights[i] = weight_at(weights, at)
 
 
 cdef inline index row_number(const int32_t[::1] order, index k) noexcept nogil:
@@ -48,3 +49,12 @@ cdef inline doubles load_row(const void* row, bint single, index c, index count)
 
 cdef inline void fetch_row(const void* row, bint single, index c) noexcept nogil:
     prefetch(<const char*>row + c * (sizeof(float) if single else sizeof(double)))
+
+
+cdef inline const double* as_doubles(
+    const void* row, bint single, index width, double* scratch
+) noexcept nogil:
+    cdef index c
+    for c in range(width if single else 0):
+        scratch[c] = (<const float*>row)[c]
+    return <const double*>(<const void*>scratch if single else row)

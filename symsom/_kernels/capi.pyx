@@ -173,7 +173,7 @@ cdef void label_rows(
         label_chunk[double](
             search, &work, values, vector_view(<double*>NULL, 0), rows.gaps,
             int_vector_view(<int32_t*>NULL, 0), 0, rows.count, int_vector_view(labels, rows.count),
-            NULL, matrix_view(<double*>NULL, 0, 2),
+            NULL,
         )
 
 

@@ -49,9 +49,14 @@ cdef struct Tiles:  # units laid side by side, DOUBLES to a block
 cdef Units units_of(table, index run) except *
 cdef Units nth_run(Units units, index run) noexcept nogil
 cdef Tiles new_tiles(Arena* arena, Units units) noexcept nogil
+cdef void fill_block(Tiles* tiles, index block) noexcept nogil
 cdef void fill_tiles(Tiles* tiles) noexcept nogil
 cdef void block_costs(
     const Tiles* tiles, index block, const double** rows, bint gaps, doubles* out
+) noexcept nogil
+cdef void nearest_units(
+    const Tiles* tiles, const double** quad, bint gaps, const int32_t* candidates, index count,
+    int32_t* winners,
 ) noexcept nogil
 cdef void write_costs(
     const Tiles* tiles, const double[:, ::1] values, bint gaps, index start, index stop,

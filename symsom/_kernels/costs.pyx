@@ -3,10 +3,10 @@
 import numpy as np
 
 from cython.parallel cimport prange
-from libc.math cimport NAN, isnan
+from libc.math cimport INFINITY, NAN, isnan
 from libc.stdint cimport int32_t, uint8_t
 
-from .simd cimport DOUBLES, d_all, d_if_nan, d_load, d_min, d_store, doubles, prefetch
+from .simd cimport DOUBLES, d_all, d_if_nan, d_less, d_load, d_min, d_store, doubles, prefetch
 from .support cimport QUAD, Arena, ceil_div, index, release, reserve, thread_count
 
 
@@ -49,26 +49,31 @@ cdef Tiles new_tiles(Arena* arena, Units units) noexcept nogil:
     )
 
 
-cdef void fill_tiles(Tiles* tiles) noexcept nogil:
-    cdef const Units* units = &tiles.units
-    cdef index width = units.columns, groups = units.groups, block, lane, r, c, g
+cdef void fill_block(Tiles* tiles, index block) noexcept nogil:
+    cdef Units units = tiles.units  # a copy, which the compiler knows that no store changes
+    cdef index width = units.columns, groups = units.groups, lane, r, c, g
+    cdef double* centres = <double*>(tiles.centres + block * width)
+    cdef double* gains = <double*>(tiles.gains + block * width)
+    cdef double* offsets = <double*>(tiles.offsets + block * (groups + 1))
     cdef double total
+    for lane in range(DOUBLES):
+        r = min(block * DOUBLES + lane, units.count - 1)
+        for c in range(width):
+            centres[c * DOUBLES + lane] = units.centres[r * width + c]
+            gains[c * DOUBLES + lane] = gain_at(&units, r, c)
+        total = 0
+        for g in range(groups):
+            offsets[g * DOUBLES + lane] = units.offsets[r * groups + g]
+            total += units.offsets[r * groups + g]
+        offsets[groups * DOUBLES + lane] = total
+    for c in range(units.own if units.loss == KULLBACK_LEIBLER else 0):
+        tiles.logs[block * units.own + c] = safe_log(tiles.centres[block * width + c])
+
+
+cdef void fill_tiles(Tiles* tiles) noexcept nogil:
+    cdef index block
     for block in range(tiles.blocks):
-        for lane in range(DOUBLES):
-            r = min(block * DOUBLES + lane, units.count - 1)
-            for c in range(width):
-                (<double*>&tiles.centres[block * width + c])[lane] = units.centres[r * width + c]
-                (<double*>&tiles.gains[block * width + c])[lane] = gain_at(units, r, c)
-            total = 0
-            for g in range(groups):
-                (<double*>&tiles.offsets[block * (groups + 1) + g])[lane] = (
-                    units.offsets[r * groups + g]
-                )
-                total += units.offsets[r * groups + g]
-            (<double*>&tiles.offsets[block * (groups + 1) + groups])[lane] = total
-        if units.loss == KULLBACK_LEIBLER:
-            for c in range(units.own):
-                tiles.logs[block * units.own + c] = safe_log(tiles.centres[block * width + c])
+        fill_block(tiles, block)
 
 
 cdef inline void add_block_costs(
@@ -116,6 +121,29 @@ cdef void block_costs(
         add_block_costs(tiles, block, rows, True, out)
     else:
         add_block_costs(tiles, block, rows, False, out)
+
+
+cdef void nearest_units(
+    const Tiles* tiles, const double** quad, bint gaps, const int32_t* candidates, index count,
+    int32_t* winners,
+) noexcept nogil:
+    """The nearest units of QUAD rows, among the blocks that hold a candidate. Those are in order."""
+    cdef doubles found[QUAD]
+    cdef double least[QUAD]
+    cdef index block = -1, k, i, lane
+    for i in range(QUAD):
+        least[i], winners[i] = INFINITY, 0
+    for k in range(count):
+        if candidates[k] // DOUBLES != block:
+            block = candidates[k] // DOUBLES
+            block_costs(tiles, block, quad, gaps, found)
+            for i in range(QUAD):
+                if d_less(found[i], d_all(least[i])):
+                    # A padding lane repeats the last unit, so it never comes first.
+                    for lane in range(DOUBLES):
+                        if (<double*>&found[i])[lane] < least[i]:
+                            least[i] = (<double*>&found[i])[lane]
+                            winners[i] = block * DOUBLES + lane
 
 
 cdef void write_costs(

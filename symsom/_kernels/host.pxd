@@ -3,7 +3,7 @@ from .support cimport Arena, index
 
 cdef enum:
     MAX_THREADS = 256
-    MAX_UNITS = 1 << 24  # the screen holds a unit's index in a float32
+    MAX_UNITS = 1 << 24
     MAX_MODEL_VALUES = 1 << 26  # units x columns
 
 

@@ -17,7 +17,5 @@ if __name__ == "__main__":
     patched, count = CALLS.subn(rb"if (0) { \g<0> }", code)
     # Beside its calls, each of the two functions has a declaration and a definition.
     if not count or len(re.findall(rb"__Pyx_\w+UnknownThread\(", code)) != count + 4:
-        sys.exit(
-            f"{source}: this Cython releases the GIL in an unknown way: mend {sys.argv[0]}"
-        )
+        sys.exit(f"{source}: this Cython releases the GIL in an unknown way: mend {sys.argv[0]}")
     target.write_bytes(patched)

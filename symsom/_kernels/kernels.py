@@ -2,7 +2,7 @@
 
 # ruff: noqa: F401
 
-from .assignment import assign, reassign
+from .assignment import assign
 from .capi import c_api
 from .columns import extent, inspect, interleave, largest_value
 from .costs import costs, seed_totals, take_seeds
@@ -11,6 +11,8 @@ from .histograms import project_histograms
 from .host import set_codings
 from .losses import loss_sums
 from .medians import PrefixSums, fill_buckets, half, shared_medians
-from .moments import dispersions, means, moments, unreached
+from .moments import amend, dispersions, means, moments, unreached
 from .online import follow
-from .smoothing import reach, smooth
+from .quantization import features, quantize
+from .quantized_search import assign_quantized
+from .smoothing import gaussian, reach, smooth

@@ -17,3 +17,14 @@ def moments(
 ) -> Floats: ...
 
 unreached: float
+
+def amend(
+    moments: Floats,
+    values: Floats,
+    weights: Floats | None,
+    gaps: bool,
+    origin: Floats,
+    before: Labels | None,
+    after: Labels,
+    threads: int,
+) -> Floats: ...

@@ -5,14 +5,17 @@ import numpy as np
 from cython cimport floating
 from cython.parallel cimport prange
 from libc.stdint cimport int32_t, uint64_t
-from libc.string cimport memset
+from libc.string cimport memcpy, memset
 
 from .batch cimport BATCH, BATCH_VECTORS, Batch, fetch_row, gather, load_row, rows_mask
 from .simd cimport (
     DOUBLES, FLOATS, d_all, d_if_less, d_if_nan, d_load, d_max, d_store, doubles, f_abs, f_all,
-    f_less, floats, lowest_bit,
+    f_less, floats, lowest_bit, omp_get_thread_num,
 )
-from .support cimport QUAD, Arena, ceil_div, chunk_count, index, release, reserve, thread_count
+from .support cimport (
+    CACHE_LINE, QUAD, Arena, ceil_div, chunk_count, index, release, reserve, thread_count,
+    weight_at,
+)
 from .views cimport int_vector_view
 
 unreached = UNREACHED
@@ -209,6 +212,94 @@ def moments(
             merge_accumulators(sums, chunks, k, &out[k, 0])
     if not release(&arena):
         raise MemoryError
+    return result
+
+
+cdef void list_moves(
+    const int32_t[::1] before, const int32_t[::1] after, index span, int32_t[:, ::1] ends,
+    int32_t[::1] moved, int32_t[::1] moves,
+) noexcept nogil:
+    """Sort a span's moves by unit, from -1: i for a row that came, and ~i for one that left."""
+    cdef index n = after.shape[0], start = n * span // ends.shape[0], count = start, i, k
+    cdef bint leaving = before.shape[0] > 0
+    for i in range(start, n * (span + 1) // ends.shape[0]):
+        moved[count] = i
+        count += not leaving or before[i] != after[i]
+    ends[span, 0] = 2 * start
+    for k in range(start, count):
+        ends[span, after[moved[k]] + 2] += 1
+        if leaving:
+            ends[span, before[moved[k]] + 2] += 1
+    for k in range(1, ends.shape[1]):
+        ends[span, k] += ends[span, k - 1]
+    for k in range(start, count):
+        i = moved[k]
+        moves[ends[span, after[i] + 1]] = i
+        ends[span, after[i] + 1] += 1
+        if leaving:
+            moves[ends[span, before[i] + 1]] = ~i
+            ends[span, before[i] + 1] += 1
+
+
+cdef void add_moves(
+    const floating[:, ::1] values, const double[::1] weights, bint gaps, const double* origin,
+    const int32_t[:, ::1] ends, const int32_t[::1] moves, index unit, doubles* sums,
+) noexcept nogil:
+    """Sum one unit's moves, a few at a time, while the next few are fetched."""
+    cdef index width = values.shape[1], step = max(4, min(32, 1024 // width)), span, first, stop
+    cdef index at, i, row
+    cdef Batch batch, upcoming
+    batch.single = floating is float
+    memset(sums, 0, padded_vectors(width, gaps) * sizeof(doubles))
+    for span in range(ends.shape[0]):
+        first, stop = ends[span, unit], ends[span, unit + 1]
+        for at from first <= at < stop by step:
+            batch.size = min(step, stop - at)
+            for i in range(batch.size):
+                row = max(moves[at + i], ~moves[at + i])
+                batch.rows[i] = &values[row, 0]
+                batch.weights[i] = weight_at(weights, row) * (1 - 2 * (moves[at + i] < 0))
+                row = moves[min(at + step + i, stop - 1)]
+                upcoming.rows[i] = &values[max(row, ~row), 0]
+            add_rows(&batch, rows_mask(&batch), width, gaps, origin, sums, &upcoming)
+
+
+cdef void amend_unit(
+    const double* old, const doubles* change, index width, bint gaps, double* out
+) noexcept nogil:
+    cdef index c
+    memcpy(out, old, moments_width(width, gaps) * sizeof(double))
+    add_padded(width, gaps, change, out)
+    for c in range(width if gaps or out[2 * width] == 0 else 0):
+        if out[2 * width + c * gaps] == 0:  # rounding must not outlive the last row
+            out[c] = out[width + c] = 0
+
+
+def amend(
+    const double[:, ::1] moments, const floating[:, ::1] values, const double[::1] weights,
+    bint gaps, const double[::1] origin, const int32_t[::1] before, const int32_t[::1] after,
+    int threads,
+):
+    """The units' moments once the rows have moved from the labels `before`, or None, to `after`.
+
+    One thread sums each unit, so wide moments are neither copied for each chunk nor merged.
+    """
+    cdef index n = values.shape[0], width = values.shape[1], m = moments.shape[0], k
+    cdef index spans = chunk_count(n, max(32768, 64 * m))
+    cdef index size = padded_vectors(width, gaps) * DOUBLES + CACHE_LINE
+    cdef int32_t[:, ::1] ends = np.zeros((spans, m + 2), np.int32)
+    cdef int32_t[::1] moved = np.empty(n, np.int32), moves = np.empty(2 * n, np.int32)
+    result = np.empty_like(moments)
+    cdef double[:, ::1] out = result, sums = np.empty((threads, size))
+    cdef doubles* change
+    threads = thread_count(threads, m, <double>n * width)
+    with nogil:
+        for k in prange(spans, num_threads=min(threads, spans), schedule="dynamic"):
+            list_moves(before, after, k, ends, moved, moves)
+        for k in prange(m, num_threads=threads, schedule="dynamic", chunksize=1 + m // 128):
+            change = <doubles*>&sums[omp_get_thread_num(), 0]
+            add_moves(values, weights, gaps, &origin[0], ends, moves, k, change)
+            amend_unit(&moments[k, 0], change, width, gaps, &out[k, 0])
     return result
 
 

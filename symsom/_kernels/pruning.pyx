@@ -6,8 +6,10 @@ from libc.string cimport memset
 
 from .batch cimport BATCH, BATCH_VECTORS
 from .costs cimport Units, gain_of_column
-from .screen cimport UNDERFLOW, Screen, batch_max, transpose
-from .simd cimport FLOATS, f_abs, f_all, f_less, f_max, f_min, f_most, floats, lowest_bit
+from .screen cimport UNDERFLOW, Screen, batch_max
+from .simd cimport (
+    FLOATS, f_abs, f_all, f_less, f_max, f_min, f_most, floats, lowest_bit, transpose,
+)
 from .support cimport Arena, ceil_div, index, reserve
 
 # The margins of the test, in error bounds.

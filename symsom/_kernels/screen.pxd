@@ -15,9 +15,7 @@ from libc.stdint cimport int32_t
 
 from .batch cimport BATCH_VECTORS, Batch
 from .costs cimport ABSOLUTE, Units
-from .simd cimport (
-    FLOATS, f_all, f_if_less, f_if_nan, f_max, f_min, f_most, floats, lowest_bit, zip_high, zip_low,
-)
+from .simd cimport f_all, f_if_nan, f_max, f_min, f_most, floats, i_all, i_if_less, ints
 from .support cimport Arena, index
 
 
@@ -59,7 +57,7 @@ cdef struct Screen:
 cdef struct TopTwo:  # for a vector of rows
     floats best
     floats second
-    floats winner  # a unit's index, which float32 holds exactly
+    ints winner
 
 
 cdef Screen new_screen(Arena* arena, const Units* units, bint gaps) noexcept nogil
@@ -85,25 +83,13 @@ cdef inline bint can_screen(const Units* units) noexcept nogil:
 
 
 cdef inline TopTwo no_top_two() noexcept nogil:
-    return TopTwo(f_all(INFINITY), f_all(INFINITY), f_all(0))
+    return TopTwo(f_all(INFINITY), f_all(INFINITY), i_all(0))
 
 
-cdef inline void offer(TopTwo* top, floats cost, floats unit) noexcept nogil:
+cdef inline void offer(TopTwo* top, floats cost, ints unit) noexcept nogil:
     top.second = f_min(top.second, f_max(cost, top.best))
-    top.winner = f_if_less(cost, top.best, unit, top.winner)
+    top.winner = i_if_less(cost, top.best, unit, top.winner)
     top.best = f_min(cost, top.best)
-
-
-cdef inline void transpose(floats* square) noexcept nogil:
-    """Transpose FLOATS vectors by log2(FLOATS) perfect shuffles."""
-    cdef floats mixed[FLOATS]
-    cdef int _shuffle, k
-    for _shuffle in range(lowest_bit(FLOATS)):
-        for k in range(FLOATS // 2):
-            mixed[2 * k] = zip_low(square[k], square[k + FLOATS // 2])
-            mixed[2 * k + 1] = zip_high(square[k], square[k + FLOATS // 2])
-        for k in range(FLOATS):
-            square[k] = mixed[k]
 
 
 cdef inline float batch_max(const floats* values) noexcept nogil:

@@ -7,7 +7,8 @@ from libc.string cimport memset
 from .batch cimport BATCH_VECTORS, Batch, fetch_row, load_row
 from .costs cimport Units, gain_at, gain_of_column, gains_per_unit
 from .simd cimport (
-    DOUBLES, FLOATS, TILE, d_load, doubles, f_abs, f_all, f_if_nan, f_min, floats, narrow,
+    DOUBLES, FLOATS, TILE, d_load, doubles, f_abs, f_all, f_if_nan, f_min, floats, i_all, narrow,
+    transpose,
 )
 from .support cimport QUAD, Arena, ceil_div, index, reserve
 
@@ -150,13 +151,13 @@ cdef void expand(
     cdef floats zero = f_all(0), x
     cdef const double* origin = units.origin
     cdef floats* column
-    cdef const void* const* now
-    cdef const void* const* then
+    cdef const void** now
+    cdef const void** then
     cdef floats total[BATCH_VECTORS]
     for v in range(BATCH_VECTORS):
-        now, then = &batch.rows[v * FLOATS], NULL
+        now, then = <const void**>batch.rows + v * FLOATS, NULL
         if upcoming != NULL:
-            then = &upcoming.rows[v * FLOATS]
+            then = <const void**>upcoming.rows + v * FLOATS
         for c from 0 <= c < width by FLOATS:
             # Constant arguments let the compiler drop the tests from the common cases.
             if width - c < FLOATS:
@@ -245,7 +246,7 @@ cdef void rank_units(
                 tile_costs(screen, z + first, units + k, found)
                 for u in range(QUAD):
                     for v in range(TILE):
-                        offer(&block[v], found[u * TILE + v], f_all(units[k + u]))
+                        offer(&block[v], found[u * TILE + v], i_all(units[k + u]))
             for v in range(TILE):
                 block_bests[start // UNIT_BLOCK * BATCH_VECTORS + first + v] = block[v].best
                 offer(&tile[v], block[v].best, block[v].winner)

@@ -26,10 +26,9 @@ cdef struct Workspace:  # one thread's scratch
     index count  # of candidates
     Ellipsoid ellipsoid
     int32_t fitted  # the last label of the rows that it was fitted to, or -1
-    bint ranked  # whether the next three are set
+    bint ranked  # whether the next two are set
     floats* block_bests  # (blocks of units, BATCH)
     floats ceilings[BATCH_VECTORS]  # a unit that costs a row more than this has lost
-    floats floors[BATCH_VECTORS]  # every unit but the best costs a row at least this
     int32_t* contenders
     floats* kept  # (units, BATCH), to be smoothed
     double* panels
@@ -38,17 +37,11 @@ cdef struct Workspace:  # one thread's scratch
     char padding[CACHE_LINE]  # keeps the next thread's work off these cache lines
 
 
-cdef struct RowBounds:  # on a row's sqrt(D)
-    double own  # from above, to its unit
-    double others  # from below
-
-
 cdef Search new_search(
     Arena* arena, Units units, const Lattice* lattice, bint gaps, bint prune
 ) noexcept nogil
 cdef Workspace new_workspace(Arena* arena, const Search* search) noexcept nogil
 cdef void prepare_screen(Search* search, Workspace* work) noexcept nogil
-cdef RowBounds bounds_of(const Search* search, const Workspace* work, index i) noexcept nogil
 cdef void label_batch(
     const Search* search, Workspace* work, const Batch* batch, bint gaps, bint prune, int32_t home,
     int32_t* winners,

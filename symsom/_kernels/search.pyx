@@ -1,18 +1,17 @@
 """A batch of rows' best-matching units. The screen settles nearly all, and float64 the rest."""
 
-from libc.math cimport INFINITY, sqrt
 from libc.stdint cimport int32_t, uint64_t
 from libc.string cimport memset
 
-from .batch cimport BATCH, BATCH_VECTORS, Batch, rows_mask
-from .costs cimport Units, block_costs, is_empty, new_tiles
+from .batch cimport BATCH, BATCH_VECTORS, Batch, as_doubles, rows_mask
+from .costs cimport Units, block_costs, is_empty, nearest_units, new_tiles
 from .pruning cimport fit_ellipsoid, new_ellipsoid, survivors
 from .screen cimport (
     MAX_ERROR, UNIT_BLOCK, Screen, TopTwo, batch_max, can_screen, expand, fill_screen, keep_costs,
     new_screen, no_top_two, offer, rank_units,
 )
 from .simd cimport (
-    DOUBLES, FLOATS, d_all, d_less, doubles, f_all, f_less, floats, lowest_bit, narrow,
+    DOUBLES, FLOATS, doubles, f_all, f_less, floats, i_all, ints, lowest_bit, narrow,
 )
 from .smoothing cimport PANEL, Lattice, smooth_panel
 from .support cimport QUAD, Arena, ceil_div, index, reserve
@@ -84,31 +83,8 @@ cdef void rank_smoothed(const Search* search, Workspace* work, TopTwo* tops) noe
         smoothed = <doubles*>smooth_panel(search.lattice, work.panels)
         for r in range(m):
             for k in range(PANEL // FLOATS):
-                offer(&tops[first // FLOATS + k], narrow(smoothed[0], smoothed[1]), f_all(r))
+                offer(&tops[first // FLOATS + k], narrow(smoothed[0], smoothed[1]), i_all(r))
                 smoothed += 2
-
-
-cdef void decide(
-    const Search* search, const double** quad, bint gaps, const int32_t* candidates, index count,
-    int32_t* winners,
-) noexcept nogil:
-    """The nearest units of QUAD rows, in float64, among the blocks that hold a candidate."""
-    cdef doubles found[QUAD]
-    cdef double least[QUAD]
-    cdef index block = -1, k, i, lane
-    for i in range(QUAD):
-        least[i], winners[i] = INFINITY, 0
-    for k in range(count):
-        if candidates[k] // DOUBLES != block:
-            block = candidates[k] // DOUBLES
-            block_costs(&search.tiles, block, quad, gaps, found)
-            for i in range(QUAD):
-                if d_less(found[i], d_all(least[i])):
-                    # A padding lane repeats the last unit, so it never comes first.
-                    for lane in range(DOUBLES):
-                        if (<double*>&found[i])[lane] < least[i]:
-                            least[i] = (<double*>&found[i])[lane]
-                            winners[i] = block * DOUBLES + lane
 
 
 cdef void decide_smoothed(
@@ -166,11 +142,9 @@ cdef uint64_t screen_batch(
     cdef uint64_t settled = 0, near
     for v in range(BATCH_VECTORS):
         work.ceilings[v] = tops[v].best + row_errors[v] * f_all(2 * search.mass)
-        work.floors[v] = tops[v].second - row_errors[v] * f_all(2)
         margins[v] = tops[v].second - work.ceilings[v]
         settled |= <uint64_t>f_less(f_all(2 * search.max_error), margins[v]) << v * FLOATS
-        for i in range(FLOATS):
-            winners[v * FLOATS + i] = <int32_t>(<float*>&tops[v].winner)[i]
+        (<ints*>winners)[v] = tops[v].winner
     near = ~settled
     while near:
         i = lowest_bit(near)
@@ -179,17 +153,6 @@ cdef uint64_t screen_batch(
         (<float*>work.ceilings)[i] += 2 * search.errors[winners[i]]
     work.ranked = True
     return ~settled
-
-
-cdef RowBounds bounds_of(const Search* search, const Workspace* work, index i) noexcept nogil:
-    """For the last batch's i-th row, if all units have the same gains and none was pruned."""
-    if not work.ranked:
-        return RowBounds(INFINITY, 0)
-    # The ranking left the row's square out. Its error is within the second of the row's bounds.
-    cdef double square = (<float*>work.z)[search.screen.squares * BATCH + i]
-    cdef double own = (<float*>work.ceilings)[i] + 2.0 * search.max_error + square
-    cdef double others = max((<float*>work.floors)[i] + square, 0)
-    return RowBounds(sqrt(own / search.screen.scale), sqrt(others / search.screen.scale))
 
 
 cdef index contenders(Workspace* work, const int32_t* rows, index size) noexcept nogil:
@@ -228,6 +191,7 @@ cdef void label_batch(
     cdef int32_t open_at[PANEL]
     cdef int32_t decided[PANEL]
     cdef index step = QUAD if search.lattice == NULL else PANEL, count, left, k
+    cdef index width = search.tiles.units.columns
     cdef uint64_t unsettled
     # A few rows are quicker in float64 than as a padded batch.
     if search.screened and batch.size > QUAD:
@@ -239,28 +203,18 @@ cdef void label_batch(
         count = 0
         while unsettled and count < step:
             open_at[count] = lowest_bit(unsettled)
-            open_rows[count] = as_doubles(search, work, batch, open_at[count], count)
+            open_rows[count] = as_doubles(
+                batch.rows[open_at[count]], batch.single, width, work.widened + count * width
+            )
             unsettled &= unsettled - 1
             count += 1
         for k in range(count, step):
             open_rows[k] = open_rows[0]
         if search.lattice == NULL:
             left = contenders(work, open_at, count)
-            decide(search, open_rows, gaps, work.contenders, left, decided)
+            nearest_units(&search.tiles, open_rows, gaps, work.contenders, left, decided)
         else:
             decide_smoothed(search, work.panels, open_rows, count, gaps, decided)
         # An empty row is equally far from every unit, so the screen never settles it.
         for k in range(count):
             winners[open_at[k]] = -1 if is_empty(&search.tiles.units, open_rows[k]) else decided[k]
-
-
-cdef inline const double* as_doubles(
-    const Search* search, Workspace* work, const Batch* batch, index i, index slot
-) noexcept nogil:
-    if not batch.single:
-        return <const double*>batch.rows[i]
-    cdef index width = search.tiles.units.columns, c
-    cdef double* row = work.widened + slot * width
-    for c in range(width):
-        row[c] = (<const float*>batch.rows[i])[c]
-    return row

@@ -13,7 +13,6 @@
 #elif defined(__AVX2__)
 #define VECTOR_BYTES 32
 #define X86(name) _mm256_##name
-#define ZIP(k) k, k+8, k+1, k+9, k+2, k+10, k+3, k+11
 #else
 #define VECTOR_BYTES 16
 #define ZIP(k) k, k+4, k+1, k+5
@@ -45,7 +44,7 @@ enum {
 #define VECTOR(type) type __attribute__((vector_size(VECTOR_BYTES), aligned(4), may_alias))
 typedef VECTOR(float) floats;
 typedef VECTOR(double) doubles;
-typedef VECTOR(int32_t) float_bits;
+typedef VECTOR(int32_t) ints;
 typedef VECTOR(int64_t) double_bits;
 
 #define INLINE static inline __attribute__((always_inline))
@@ -57,7 +56,7 @@ typedef VECTOR(int64_t) double_bits;
 #if defined(__clang__)
 #define SHUFFLE(a, b, ...) __builtin_shufflevector(a, b, __VA_ARGS__)
 #else
-#define SHUFFLE(a, b, ...) __builtin_shuffle(a, b, (float_bits){__VA_ARGS__})
+#define SHUFFLE(a, b, ...) __builtin_shuffle(a, b, (ints){__VA_ARGS__})
 #endif
 
 #ifdef X86
@@ -103,7 +102,7 @@ typedef VECTOR(int64_t) double_bits;
     INLINE scalar f##_least(vector a) { return REDUCE(f, suffix, scalar, min, a); }    \
     INLINE scalar f##_most(vector a) { return REDUCE(f, suffix, scalar, max, a); }
 
-OPERATIONS(f, floats, float_bits, float, ps)
+OPERATIONS(f, floats, ints, float, ps)
 OPERATIONS(d, doubles, double_bits, double, pd)
 
 INLINE doubles d_sqrt(doubles x) {
@@ -114,8 +113,55 @@ INLINE doubles d_sqrt(doubles x) {
 #endif
 }
 
-INLINE floats zip_low(floats a, floats b) { return SHUFFLE(a, b, ZIP(0)); }
-INLINE floats zip_high(floats a, floats b) { return SHUFFLE(a, b, ZIP(FLOATS / 2)); }
+/* Transpose FLOATS vectors. */
+INLINE void transpose(floats *square) {
+    floats mixed[FLOATS];
+#if VECTOR_BYTES == 32 /* a shuffle across the two halves is slow here, so only the last does it */
+    for (int k = 0; k < 8; k += 2) {
+        mixed[k] = _mm256_unpacklo_ps(square[k], square[k + 1]);
+        mixed[k + 1] = _mm256_unpackhi_ps(square[k], square[k + 1]);
+    }
+    for (int k = 0; k < 4; k++) {
+        floats a = mixed[k / 2], b = mixed[k / 2 + 2], c = mixed[k / 2 + 4], d = mixed[k / 2 + 6];
+        floats low = k % 2 ? _mm256_shuffle_ps(a, b, 0xee) : _mm256_shuffle_ps(a, b, 0x44);
+        floats high = k % 2 ? _mm256_shuffle_ps(c, d, 0xee) : _mm256_shuffle_ps(c, d, 0x44);
+        square[k] = _mm256_permute2f128_ps(low, high, 0x20);
+        square[k + 4] = _mm256_permute2f128_ps(low, high, 0x31);
+    }
+#else /* by log2(FLOATS) perfect shuffles */
+    for (int done = 1; done < FLOATS; done *= 2) {
+        for (int k = 0; k < FLOATS / 2; k++) {
+            mixed[2 * k] = SHUFFLE(square[k], square[k + FLOATS / 2], ZIP(0));
+            mixed[2 * k + 1] = SHUFFLE(square[k], square[k + FLOATS / 2], ZIP(FLOATS / 2));
+        }
+        for (int k = 0; k < FLOATS; k++) square[k] = mixed[k];
+    }
+#endif
+}
+
+INLINE ints i_all(int32_t x) { return x - (ints){0}; }
+INLINE floats i_to_floats(ints x) { return __builtin_convertvector(x, floats); }
+INLINE ints i_if_less(floats a, floats b, ints yes, ints no) {
+    return (ints)f_if_less(a, b, (floats)yes, (floats)no);
+}
+
+/* Each lane of a and b is two 16-bit integers. Add both of their products to `total`. */
+INLINE ints i_add_products(ints total, ints a, ints b) {
+#ifdef X86
+    typedef VECTOR(long long) any_integers;
+    return total + (ints)X86(madd_epi16)((any_integers)a, (any_integers)b);
+#else
+    typedef VECTOR(uint32_t) unsigned_ints;
+    ints low_a = (ints)((unsigned_ints)a << 16) >> 16, low_b = (ints)((unsigned_ints)b << 16) >> 16;
+    return total + low_a * low_b + (a >> 16) * (b >> 16);
+#endif
+}
+
+/* Adding 1.5 x 2^23 leaves the nearest whole number in the low bits. */
+INLINE void store_rounded(int16_t *out, floats x) {
+    typedef int16_t shorts __attribute__((vector_size(VECTOR_BYTES / 2), aligned(2), may_alias));
+    *(shorts *)out = __builtin_convertvector((ints)(x + 0x1.8p23f), shorts);
+}
 
 /* The biased exponent of x >= 0; x with its exponent set to 0; and 2^n for a whole n. */
 INLINE doubles d_exponent(doubles x) {
@@ -166,7 +212,7 @@ INLINE doubles d_widen(const float *p, intptr_t count) {
 }
 INLINE floats narrow(doubles a, doubles b) { return (floats){a[0], a[1], b[0], b[1]}; }
 INLINE unsigned f_less(floats a, floats b) {
-    float_bits less = (float_bits)(a < b) & (float_bits){1, 2, 4, 8};
+    ints less = (ints)(a < b) & (ints){1, 2, 4, 8};
     return less[0] | less[1] | less[2] | less[3];
 }
 INLINE unsigned d_less(doubles a, doubles b) { return (a[0] < b[0]) | (a[1] < b[1]) << 1; }

@@ -1,8 +1,12 @@
 # simd.h, as Cython sees it.
 
+from libc.stdint cimport int16_t, int32_t
+
+
 cdef extern from "simd.h" nogil:
     ctypedef float floats
     ctypedef double doubles
+    ctypedef int32_t ints
     enum:
         FLOATS
         DOUBLES
@@ -23,9 +27,14 @@ cdef extern from "simd.h" nogil:
     float f_sum(floats a)
     float f_most(floats a)
     unsigned f_less(floats a, floats b)
-    floats zip_low(floats a, floats b)
-    floats zip_high(floats a, floats b)
+    void transpose(floats* square)
     floats narrow(doubles a, doubles b)
+
+    ints i_all(int32_t x)
+    ints i_if_less(floats a, floats b, ints yes, ints no)
+    ints i_add_products(ints total, ints a, ints b)
+    floats i_to_floats(ints x)
+    void store_rounded(int16_t* out, floats x)
 
     doubles d_all(double x)
     doubles d_if_less(doubles a, doubles b, doubles yes, doubles no)

@@ -3,11 +3,16 @@
 import numpy as np
 
 from cython.parallel cimport prange
+from libc.float cimport DBL_MIN
+from libc.math cimport exp
 from libc.stdint cimport int32_t
 from libc.string cimport memset
 
-from .simd cimport DOUBLES, d_all, d_load, d_store, doubles, omp_get_thread_num
+from .simd cimport DOUBLES, d_abs, d_all, d_less, d_load, d_store, doubles, omp_get_thread_num
 from .support cimport Arena, ceil_div, index, release, reserve, thread_count
+
+cdef enum:
+    STRETCH = 64  # cells along an axis that are taken together
 
 
 cdef Lattice lattice_of(neighborhood) except *:
@@ -46,50 +51,120 @@ cdef void kernel_row(const Lattice* lattice, index m, index unit, double* out) n
                     )
 
 
-cdef inline void convolve(
-    const double* profile, index position, index step, const doubles* source, index count,
-    index stride, doubles* out, bint add,
+cdef struct Axis:  # of the grid, for one term of K
+    const double* profile
+    index count  # cells
+    index step  # entries of the profile from one cell to the next
+    index stride  # vectors from one cell to the next
+    index gap_start  # the profile's longest run of zeros
+    index gap_stop
+
+
+cdef Axis new_axis(const double* profile, index count, index step, index stride) noexcept nogil:
+    cdef Axis axis = Axis(profile, count, step, stride, 0, 0)
+    cdef index start = 0, k
+    for k in range(count * step if count > STRETCH else 0):
+        if profile[k] != 0:
+            start = k + 1
+        elif k + 1 - start > axis.gap_stop - axis.gap_start:
+            axis.gap_start, axis.gap_stop = start, k + 1
+    return axis
+
+
+cdef inline void add_sources(
+    const Axis* axis, const doubles* source, const index* listed, index count, index shift,
+    index cell, index other, doubles* out,
 ) noexcept nogil:
-    """out (+)= sum over k of profile[|position - k step|] * source[k stride]."""
-    cdef doubles total[PANEL_VECTORS]
-    cdef index k, v
-    cdef double share
+    """Add the listed sources to two cells, which may be the same."""
+    cdef doubles first[PANEL_VECTORS]
+    cdef doubles second[PANEL_VECTORS]
+    cdef index stride = axis.stride, k, v
+    cdef const doubles* values
+    cdef double a, b
     for v in range(PANEL_VECTORS):
-        total[v] = out[v] if add else d_all(0)
+        first[v], second[v] = out[cell * stride + v], out[other * stride + v]
     for k in range(count):
-        share = profile[apart(position, k * step)]
-        if share != 0:
-            for v in range(PANEL_VECTORS):
-                total[v] += source[k * stride + v] * share
+        values = source + listed[k] * stride
+        a = axis.profile[apart((cell - listed[k]) * axis.step + shift, 0)]
+        b = axis.profile[apart((other - listed[k]) * axis.step + shift, 0)]
+        for v in range(PANEL_VECTORS):
+            first[v] += values[v] * a
+            second[v] += values[v] * b
     for v in range(PANEL_VECTORS):
-        out[v] = total[v]
+        out[cell * stride + v], out[other * stride + v] = first[v], second[v]
+
+
+cdef void convolve(
+    Axis axis, const doubles* source, index shift, index first, index every, doubles* out
+) noexcept nogil:
+    """out[j] += sum over k of profile[|(j - k) step + shift|] source[k], for every so many j.
+
+    Empty sources, and stretches that are out of reach, are skipped. So a long grid takes no more
+    time than its cells times its rows.
+    """
+    cdef index listed[STRETCH]
+    cdef index start, count, target, stop, distance, j, k, v
+    cdef doubles size
+    for start from 0 <= start < axis.count by STRETCH:
+        count = 0
+        for k in range(start, min(start + STRETCH, axis.count)):
+            size = d_all(0)
+            for v in range(PANEL_VECTORS):
+                size += d_abs(source[k * axis.stride + v])
+            listed[count] = k
+            count += d_less(size, d_all(DBL_MIN)) != (1 << DOUBLES) - 1
+        for target from 0 <= target < (axis.count if count else 0) by STRETCH:
+            distance, stop = apart(target, start), min(target + STRETCH, axis.count)
+            if (
+                (distance - STRETCH) * axis.step >= axis.gap_start
+                and min(distance + STRETCH, axis.count) * axis.step <= axis.gap_stop
+            ):
+                continue
+            for j from target + first <= j < stop by 2 * every:
+                k = j + every if j + every < stop else j
+                add_sources(&axis, source, listed, count, shift, j, k, out)
 
 
 cdef double* smooth_panel(const Lattice* lattice, double* panels) noexcept nogil:
     """K times the first of three (units, PANEL) arrays. Returns the third, which holds it."""
     cdef index rows = lattice.rows, columns = lattice.columns, line = columns * PANEL_VECTORS
-    cdef index t, shift, row, column, at
+    cdef index parities = 1 + lattice.hexagonal, t, parity, k
     cdef const doubles* source = <doubles*>panels
     cdef doubles* middle = <doubles*>panels + rows * line
     cdef doubles* out = middle + rows * line
+    cdef Axis across, down
+    memset(out, 0, rows * line * sizeof(doubles))
     for t in range(lattice.terms):
-        for shift in range(1 + lattice.hexagonal):
-            for row in range(rows):
-                for column in range(columns):
-                    convolve(
-                        lattice.across + 2 * t * columns,
-                        2 * column + shift - half_step(lattice, row), 2, source + row * line,
-                        columns, PANEL_VECTORS, middle + row * line + column * PANEL_VECTORS, False,
-                    )
-            for column in range(columns):
-                at = column * PANEL_VECTORS
-                for row in range(rows):
-                    if half_step(lattice, row) == shift:
-                        convolve(
-                            lattice.down + t * rows, row, 1, middle + at, rows, line,
-                            out + row * line + at, t > 0,
-                        )
+        across = new_axis(lattice.across + 2 * t * columns, columns, 2, PANEL_VECTORS)
+        down = new_axis(lattice.down + t * rows, rows, 1, line)
+        for parity in range(parities):
+            memset(middle, 0, rows * line * sizeof(doubles))
+            for k in range(rows):
+                convolve(
+                    across, source + k * line, parity - half_step(lattice, k), 0, 1,
+                    middle + k * line,
+                )
+            for k from 0 <= k < line by PANEL_VECTORS:
+                convolve(down, middle + k, 0, parity, parities, out + k)
     return <double*>out
+
+
+cdef void fill_gaussian(
+    double* profile, index count, double step, double radius, double period
+) noexcept nogil:
+    """exp(-d^2 / 2 radius^2) at distances d = 0, step, 2 step..., around any finite period."""
+    cdef index k
+    cdef double distance
+    for k in range(count):
+        distance = min(k * step, period - k * step) / radius
+        profile[k] = exp(-(distance * distance) / 2)
+
+
+def gaussian(index count, double step, double radius, double period):
+    result = np.empty((1, count))
+    cdef double[:, ::1] out = result
+    fill_gaussian(&out[0, 0], count, step, radius, period)
+    return result
 
 
 cdef void smooth_columns(
@@ -118,7 +193,7 @@ def smooth(neighborhood, const double[:, :, ::1] values, int threads):
     cdef Arena arena = Arena(NULL, False)
     cdef double* scratch = <double*>reserve(&arena, threads * 3 * m * PANEL, sizeof(double))
     if not arena.failed:
-        for task in prange(tasks, nogil=True, num_threads=threads):
+        for task in prange(tasks, nogil=True, num_threads=threads, schedule="dynamic"):
             run = task // panels
             c = task % panels * PANEL
             smooth_columns(

@@ -5,9 +5,10 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from .._encoding import Loss
 from .._kernels import kernels, threads
 from .._types import Floats, Index
-from .moments import Moments
+from .moments import Moments, per_mass
 from .neighborhood import Neighborhood
 from .rows import Block
 from .scaling import CANCELLED, ColumnStatistics
@@ -56,9 +57,14 @@ class CostTable:
     def units(self) -> int:
         return self.centres.shape[1]
 
+    @property
+    def local(self) -> bool:
+        """Whether a unit has a gain for each group."""
+        return self.unit_gains.shape[2] > 1
+
     def __call__(self, block: Block, run: int = 0) -> Floats:
         """Return (rows, units) dissimilarities, which are NaN for an empty row."""
-        return kernels.costs(self, run, block.values, block.gaps, threads())
+        return kernels.costs(self, run, block.widened().values, block.gaps, threads())
 
     def slab_width(self) -> int:
         """Return how many values a row of a dense slab stands for."""
@@ -66,9 +72,9 @@ class CostTable:
 
     @property
     def foldable(self) -> bool:
-        """Whether D is a sum of squares, with centres far enough apart to outlast the rounding."""
+        """Whether `fold` suits the loss, and the centres lie far enough apart for its rounding."""
         stats = self.stats
-        if stats.own or not self.compiled:
+        if (stats.own and stats.loss != Loss.KULLBACK_LEIBLER) or not self.compiled:
             return False
         if not stats.may_cancel:
             return True
@@ -80,17 +86,23 @@ class CostTable:
         """Return the table whose D is this one's summed over each unit's neighbourhood.
 
         A weighted sum of squares about several centres is one square, about their weighted
-        mean, plus a constant. So de Carvalho's rule costs no more than Kohonen's.
+        mean, plus a constant. So de Carvalho's rule costs no more than Kohonen's. The same holds
+        for Kullback-Leibler divergences, about the geometric mean.
         """
-        stats, gains = self.stats, self.unit_gains
-        local = gains.shape[2] > 1
+        stats, gains, local = self.stats, self.unit_gains, self.local
         shifted = self.centres - stats.origin
         masses = gains.take(stats.group, axis=2) if local else gains
         first = masses * shifted
+        second, own = first * shifted, np.s_[..., : stats.own]
+        if stats.own:
+            first[own] = masses[own] * self.centres[own]
+            second[own] = masses[own] * np.log(np.maximum(self.centres[own], 1e-300))
         # As moments, the centres have a mean and a dispersion like any rows.
-        moments = Moments.of(first, first * shifted, masses).smoothed(neighborhood)
+        moments = Moments.of(first, second, masses).smoothed(neighborhood)
         centres = moments.means(stats.origin, self.centres)
-        constants = stats.unregularised.dispersions(moments, centres, centres[..., :0])
+        centres[own] = np.exp(per_mass(moments.squares[own], moments.column_masses[own]))
+        losses = np.maximum(moments.sums[own] - moments.column_masses[own] * centres[own], 0)
+        constants = stats.unregularised.dispersions(moments, centres, losses)
         shared = self.column_gains[:, stats.lead] / np.where(
             stats.active, stats.gains[stats.lead], 1
         )

@@ -14,7 +14,7 @@ from .objective import Objective
 from .partition import Partition
 from .repair import refill_empty_units
 from .rows import Rows
-from .tracking import reassigner
+from .tracking import assigner
 
 # Restarts often reach one optimum under other labels. Rounding must not choose among them.
 SAME_CRITERION = 1 + 1e-10
@@ -42,14 +42,15 @@ def train(
     with it, or for each run once `has_converged` says so of its last two models.
     """
     rows.reset(len(model.prototypes))
-    partition = Partition.assign(rows, objective.costs(model), next(schedule))
-    reassign = reassigner(partition)
+    costs, membership = objective.costs(model), next(schedule)
+    assign = assigner(rows, costs, membership)
+    partition = assign(costs, membership)
     history, settled = list(past), np.zeros(len(model.prototypes), bool)
     for membership in schedule:
         previous, model = model, objective.improve(partition.under(membership), model)
         if membership.neighborhood is None:  # on a map, an empty cell follows its neighbours
             model = refill_empty_units(rows, partition.moments, objective, model)
-        partition = reassign(objective.costs(model), membership)
+        partition = assign(objective.costs(model), membership)
         history.append(objective.criterion(partition, model))
         on_pass()
         if (settled := has_converged(objective, previous, model)).mean() >= 0.5:

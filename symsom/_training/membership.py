@@ -52,7 +52,7 @@ class Hard:
                 self.prune,
                 threads(),
             )
-            for s in block.slabs(work, FUSED_WORK)
+            for s in map(block.part, block.ranges(work, FUSED_WORK))
         )
         return reduce(iadd if summed else lambda *_: None, parts)
 

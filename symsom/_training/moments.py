@@ -25,6 +25,10 @@ class Moments:
     def of(cls, sums: Floats, squares: Floats, masses: Floats) -> Self:
         return cls(np.concatenate([sums, squares, masses], axis=-1), sums.shape[-1])
 
+    @classmethod
+    def zeros(cls, units: int, width: int, gaps: bool) -> Self:
+        return cls(np.zeros((units, 2 * width + (width if gaps else 1))), width)
+
     @property
     def sums(self) -> Floats:
         return self.packed[..., : self.width]

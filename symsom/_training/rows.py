@@ -5,7 +5,7 @@ import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from copy import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, reduce
 from tempfile import TemporaryFile
 from typing import Any, Self, TypeVar
@@ -27,7 +27,7 @@ MAPPED_BYTES = 2**26  # from which a memory map's per-row results are mapped fro
 
 @dataclass(frozen=True)
 class Block:
-    values: Floats  # (rows, columns), NaN where missing
+    values: Floats  # (rows, columns), NaN where missing; float32 if the table is
     weights: Floats | None
     labels: Labels  # (runs, rows): -1 before the first pass, and for an empty row
     gaps: bool
@@ -41,12 +41,23 @@ class Block:
     def __len__(self) -> int:
         return len(self.values)
 
-    def slabs(self, work_per_row: int, budget: int) -> Iterator["Block"]:
-        """Yield equal views, of at most `budget` work: that bounds memory and Ctrl-C's delay."""
+    def ranges(self, work_per_row: int, budget: int) -> Iterator[slice]:
+        """Yield equal ranges, of at most `budget` work: that bounds memory and Ctrl-C's delay."""
         n = len(self)
         count = -(-n // max(1, budget // work_per_row))
         for k in range(count):
-            yield self.part(slice(n * k // count, n * (k + 1) // count))
+            yield slice(n * k // count, n * (k + 1) // count)
+
+    def slabs(self, work_per_row: int, budget: int) -> Iterator["Block"]:
+        """Yield those ranges of the rows, in float64."""
+        if self.values.dtype != np.float64:
+            work_per_row = max(work_per_row, budget * self.values.shape[1] // DENSE_VALUES)
+        return (self.part(rows).widened() for rows in self.ranges(work_per_row, budget))
+
+    def widened(self) -> "Block":
+        if self.values.dtype == np.float64:
+            return self
+        return replace(self, values=self.values.astype(np.float64))
 
     def part(self, rows: Index) -> "Block":
         weights = None if self.weights is None else self.weights[rows]
@@ -202,11 +213,10 @@ class BlockRows(Rows):
 
     def sample(self, size: int) -> Block:
         if self.weights is None or self.weights.all():
-            return self._block(
-                slice(None) if self.count <= size else sample_positions(self.count, size)
-            )
+            chosen = slice(None) if self.count <= size else sample_positions(self.count, size)
+            return self._block(chosen).widened()
         counted = np.flatnonzero(self.weights)
-        return self._block(counted[sample_positions(len(counted), size)])
+        return self._block(counted[sample_positions(len(counted), size)]).widened()
 
 
 class EncodedRows(BlockRows):
@@ -239,14 +249,15 @@ class LocalRows(BlockRows):
         else:
             self.streamed = size > RESIDENT_VALUES and not self._needs_no_copy()
         if not self.streamed:
-            self._values, self.gaps = encoding.encode(table, first_row)
+            self._values, self.gaps = encoding.encode(table, first_row, single=True)
         self.reset(1)
 
     def _needs_no_copy(self) -> bool:
         table = self.table
         if isinstance(table, pd.DataFrame):
             return False
-        return encodes_as_itself(table, self.encoding) and table.flags.c_contiguous
+        as_it_is = encodes_as_itself(table, self.encoding) or self.encoding.keeps_single(table)
+        return as_it_is and table.flags.c_contiguous
 
     def _allocate(self, shape: tuple[int, ...], dtype: DTypeLike) -> np.ndarray:
         if self.mapped and np.prod(shape) * np.dtype(dtype).itemsize > MAPPED_BYTES:
@@ -261,7 +272,8 @@ class LocalRows(BlockRows):
     def _block(self, rows: Index, first_row: int = 0) -> Block:
         unchecked = self.gaps is None
         if self.streamed:
-            values, gaps = self.encoding.encode(take_rows(self.table, rows), first_row, unchecked)
+            part = take_rows(self.table, rows)
+            values, gaps = self.encoding.encode(part, first_row, unchecked, single=True)
         else:
             values = self._values[rows]
         weights = None if self.weights is None else self.weights[rows]

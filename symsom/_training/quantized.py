@@ -1,0 +1,97 @@
+"""Rows in memory as 16-bit integers, kept from pass to pass. _kernels/quantization.pxd says how."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._encoding import Loss
+from .._kernels import kernels, threads
+from .._types import Floats
+from .components import leading_subspace
+from .costs import CostTable
+from .membership import FUSED_WORK, Hard
+from .rows import Block, sample_positions
+
+MIN_ROWS = 2000  # below which quantizing does not repay itself
+MAX_FEATURES = 20_000  # that the error bound covers
+AXES_ROWS = 1024  # that choose the axes
+# The short stages pay from this many units, and each from a number of features.
+MIN_PRUNED_UNITS = 56
+RANKS = {256: 64, 40: 16}
+MAX_UNPRUNED_UNITS = 160  # for a table too narrow for them; past it, the float32 search prunes
+
+
+class Quantizer(NamedTuple):
+    scales: Floats  # of the centred columns
+    axes: NDArray[np.float32]  # (features, rank), orthonormal
+    gaps: bool
+    # For one run's costs: these bring both kinds of gain near 1, where float32 is safe.
+    column_scale: float
+    unit_scale: float
+    mean_gains: Floats  # over the units
+
+
+def _features(costs: CostTable, block: Block) -> int:
+    return len(costs.stats.group) + len(costs.stats.lead) * (costs.local + block.gaps)
+
+
+def _rank(costs: CostTable, block: Block) -> int:
+    ranks = (rank for least, rank in RANKS.items() if _features(costs, block) >= least)
+    return next(ranks, 0) if costs.units >= MIN_PRUNED_UNITS else 0
+
+
+def can_quantize(costs: CostTable, block: Block) -> bool:
+    return (
+        costs.compiled
+        and (not costs.stats.own or costs.stats.loss == Loss.KULLBACK_LEIBLER)
+        and costs.stats.active.any()
+        and costs.units > 1
+        and len(block) >= MIN_ROWS
+        and _features(costs, block) <= MAX_FEATURES
+        and (costs.units <= MAX_UNPRUNED_UNITS or bool(_rank(costs, block) or costs.stats.own))
+    )
+
+
+class QuantizedRows:
+    """Serves any costs that have the same statistics, and weights of the same scope."""
+
+    def __init__(self, costs: CostTable, block: Block) -> None:
+        stats = costs.stats
+        self.gaps, self.scales = block.gaps, stats.standardizer / np.sqrt(stats.dispersion.max())
+        # A column's gain times this is its group's dispersion, under its weight.
+        self.sizes = stats.dispersion[stats.group] / np.where(stats.gains > 0, stats.gains, np.inf)
+        self.axes = np.empty((0, 0), np.float32)
+        if rank := _rank(costs, block):
+            sample = block.part(sample_positions(len(block), AXES_ROWS)).widened()
+            features = kernels.features(self._quantizer(costs, 0), costs, sample.values)
+            self.axes = leading_subspace(features, rank).astype(np.float32, order="C")
+        self.words: NDArray[np.int32] | None = None
+        self._quantize(costs, 0, block)
+
+    def _quantizer(self, costs: CostTable, run: int) -> Quantizer:
+        gains = costs.unit_gains[run]
+        column_scale = 1 / max((costs.column_gains[run] * self.sizes).max(), 1e-300)
+        unit_scale, mean_gains = 1 / max(gains.max(), 1e-300), gains.sum(axis=0) / len(gains)
+        return Quantizer(self.scales, self.axes, self.gaps, column_scale, unit_scale, mean_gains)
+
+    def _quantize(self, costs: CostTable, run: int, block: Block) -> None:
+        quantizer, self.gains = self._quantizer(costs, run), costs.column_gains[run]
+        self.words = kernels.quantize(quantizer, costs, run, block.values, self.words, threads())
+
+    def assign(self, costs: CostTable, block: Block) -> None:
+        """Overwrite the block's labels with the nearest units."""
+        for run, labels in enumerate(block.labels):
+            # Only where the units' gains differ does a row's stored loss matter.
+            stale = not np.array_equal(self.gains, costs.column_gains[run])
+            if stale and (costs.unit_gains[run] != 1).any():
+                self._quantize(costs, run, block)
+            assert self.words is not None
+            model = self._quantizer(costs, run), costs, run
+            for rows in block.ranges(costs.centres[run].size, FUSED_WORK):
+                part = block.values[rows], self.words[rows], labels[rows]
+                if self.axes.size and labels[rows].max() < 0:  # pruning needs labels to go by
+                    kernels.assign_quantized(*model, *part, True, threads())
+                if not kernels.assign_quantized(*model, *part, False, threads()):
+                    Hard().assign(costs, block, summed=False)
+                    return
