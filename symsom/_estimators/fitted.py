@@ -199,10 +199,3 @@ def _from_costs(rows: Rows, function: Callable[[Floats], np.ndarray], costs: Cos
 
 def _apply(function: Callable[[Floats], np.ndarray], costs: CostTable, slab: Block) -> np.ndarray:
     return function(costs(slab))
-
-
-Fitted = FittedModel
-Fitted.space = Fitted.stats  # type: ignore
-Fitted.own_moments = property(lambda self: self.moments.packed)  # type: ignore
-Objective.bare = property(lambda self: self.unregularised)  # type: ignore
-Weighting.kind = property(lambda self: self.name)  # type: ignore
