@@ -134,6 +134,10 @@ def _listed(by: Any) -> list[Any]:
 def _tagged(value: Any) -> list[Any]:
     if isinstance(value, pd.Grouper):
         return ["grouper", _tagged(grouper_options(value))]
+    if isinstance(value, pd.offsets.BaseOffset):
+        if type(value) is pd.DateOffset:
+            raise ValueError(f"cannot save a Grouper of {value}: give freq as text, such as '2MS'")
+        return ["value", value.freqstr]
     if isinstance(value, Mapping):
         return ["mapping", [[key, _tagged(part)] for key, part in value.items()]]
     if isinstance(value, list):

@@ -137,6 +137,12 @@ def test_distances_are_sums_over_the_shared_variables(table, scale):
     assert_allclose(stats.pairwise_distances(X, Y, "wasserstein", scale), expected, rtol=1e-5)
 
 
+def test_one_row_is_scaled_with_the_table_that_it_is_compared_to():
+    X = intervals(30, 3)
+    X[0, 1] = np.nan
+    assert_allclose(stats.pairwise_distances(X[:1], X[1:]), stats.pairwise_distances(X)[:1, 1:])
+
+
 @pytest.mark.parametrize(
     ("distance", "loss"),
     [

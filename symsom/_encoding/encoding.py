@@ -268,7 +268,7 @@ def _warn_of_unseen(variable: Shares, unseen: Floats) -> None:
     if (unseen > 0).any() and (share := np.nanmean(unseen)) > MAX_UNSEEN:
         warnings.warn(
             f"variable {variable.name!r}: {share:.0%} of its values are categories that the fit "
-            f"did not see, and match no prototype. The fit's begin {list(variable.categories[:5])}",
+            f"did not see, and match no prototype. Its own include {list(variable.categories[:5])}",
             stacklevel=2,
         )
 

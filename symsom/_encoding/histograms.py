@@ -38,17 +38,17 @@ class Quantiles(Variable):
         places = 0.5 + np.array([-0.5, 0.5]) / np.sqrt(3)
         return (np.array(self.levels)[:-1, None] + self.masses[:, None] * places).ravel()
 
-    def _own(self, coding: Coding) -> slice:
+    def _kept(self, coding: Coding) -> slice:
         """Return this variable's columns among the mean, the Gauss points and the residual."""
         return slice(0 if coding.split else 1, None if self.residual else -1)
 
     def factors(self, coding: Coding) -> Floats:
-        return column_factors(self.masses)[self._own(coding)]
+        return column_factors(self.masses)[self._kept(coding)]
 
     def suffixes(self, coding: Coding) -> list[str]:
         digits = 1 + max(2, int(np.ceil(-np.log10(self.masses.min()))))  # to tell them apart
         points = (f"_q{level:.{digits}f}" for level in self.point_levels)
-        return ["_mean", *points, "_residual"][self._own(coding)]
+        return ["_mean", *points, "_residual"][self._kept(coding)]
 
     def accepts(self, column: Cells) -> bool:
         return isinstance(column.dtype, HistogramDtype)
@@ -57,7 +57,7 @@ class Quantiles(Variable):
         columns = kernels.project_histograms(column, np.array(self.levels), threads())
         if coding.split:
             columns[1:-1] -= columns[0]
-        return list(columns[self._own(coding)])
+        return list(columns[self._kept(coding)])
 
     def decode(self, columns: Floats, coding: Coding) -> HistogramArray:
         points = columns[:, :-1] if self.residual else columns

@@ -13,7 +13,7 @@ from .._encoding.variables import Category, Shares, Variable
 from .._types import Cells, Floats, Mask, Table
 from ._variables import CODING, as_frame, cell_means, chunks, variables_of
 
-Column = tuple[Variable, Cells]
+VariableCells = tuple[Variable, Cells]
 
 
 def corr(X: Table) -> pd.DataFrame:
@@ -62,7 +62,7 @@ def corr(X: Table) -> pd.DataFrame:
     return pd.DataFrame(result.clip(-1, 1), table.columns, table.columns)
 
 
-def _wasserstein(columns: list[Column]) -> Floats:
+def _wasserstein(columns: list[VariableCells]) -> Floats:
     """Correlate quantile functions, at the Gauss points of slices that all variables share."""
     n, p = len(columns[0][1]), len(columns)
     own = [np.array(getattr(variable, "levels", [0.0, 1.0])) for variable, _ in columns]

@@ -7,12 +7,12 @@ import pandas as pd
 
 from .._checks import check_choice
 from .._encoding import Encoding, check_in_memory, read_input
-from .._estimators.base import Estimator
+from .._estimators.base import Estimator, unwrap
 from .._kernels import using_threads
 from .._training.costs import CostTable, Model
 from .._training.measuring import measure_columns
 from .._training.objective import Distance, Objective
-from .._training.rows import DENSE_VALUES, Block, LocalRows
+from .._training.rows import DENSE_VALUES, Block, EncodedRows
 from .._training.scaling import ColumnStatistics, Scaling
 from .._training.weighting import Weighting
 from .._types import Floats, Positions, Table
@@ -43,8 +43,9 @@ def pairwise_distances(
     distance : str or distance, default="euclidean"
         As for the estimators. ``"mahalanobis"`` is learned, so it needs `model`.
     scale : bool, default=True
-        Whether each variable's d is divided by its dispersion in X.
-    model : SOM, KMeans or FuzzyCMeans, optional
+        Whether each variable's d is divided by its dispersion in X or, if it has none there, in
+        X and Y together.
+    model : estimator, optional
         A fitted model, whose distance, scales and weights are used instead. Local weights are
         those of the unit that the row of Y falls in.
 
@@ -62,7 +63,7 @@ def pairwise_distances(
     """
     X, Y = check_in_memory(X), check_in_memory(Y)
     if model is not None:
-        return _under_model(X, Y, model)
+        return _under_model(X, Y, unwrap(model))
     loss = resolve(distance)
     if loss.always_learns:
         raise ValueError(f"distance={distance!r} is learned by a fit: pass the fitted model=")
@@ -71,18 +72,30 @@ def pairwise_distances(
     if Y is not None:
         Y = encoding.match(Y, OWNER)
         encoding = _covering(encoding, table, Y)
-    rows = LocalRows(table, encoding)
-    objective = loss.objective(scales(rows, loss, scale), Weighting(), loss)
-    first = rows.sample(rows.count).values
-    second = first if Y is None else encoding.encode(Y, quiet=True)[0]
+    first = encoding.encode(table)[0]
+    second = None if Y is None else encoding.encode(Y, quiet=True)[0]
+    objective = loss.objective(scales(encoding, loss, scale, first, second), Weighting(), loss)
+    second = first if second is None else second
     weights = objective.start(second[None, :1]).weights
     return _between(first, second, objective, weights, np.zeros(len(second), np.intp))
 
 
-def scales(rows: LocalRows, distance: Distance, scale: bool) -> ColumnStatistics:
-    """Return statistics whose gains are the plain losses, or those over their dispersions."""
+def scales(
+    encoding: Encoding, distance: Distance, scale: bool, X: Floats, Y: Floats | None = None
+) -> ColumnStatistics:
+    """Return statistics whose gains are the plain losses, or those over their dispersions in X.
+
+    A variable that does not vary in X, as in a single row, takes its dispersion in X and Y.
+    """
     check_choice("scale", bool(scale) if isinstance(scale, np.bool_) else scale, True, False)
-    stats = measure_columns(rows, rows.encoding, distance, Scaling(scale=True))
+
+    def measure(values: Floats) -> ColumnStatistics:
+        return measure_columns(EncodedRows(Block.of(values)), encoding, distance, Scaling(True))
+
+    stats = measure(X if Y is None else np.vstack([X, Y]))
+    if scale and Y is not None:
+        overall = measure(np.where(np.isnan(X).all(axis=0), stats.centre, X)).overall
+        stats = replace(stats, overall=np.where(overall > 0, overall, stats.overall))
     return stats if scale else stats.unscaled
 
 
@@ -100,8 +113,6 @@ def _covering(encoding: Encoding, X: Table, Y: Table) -> Encoding:
 
 
 def _under_model(X: Table, Y: Table | None, model: Estimator) -> Floats:
-    if not isinstance(model, Estimator):
-        raise ValueError(f"model must be a fitted symsom model, not a {type(model).__name__}")
     fitted = model._fitted
     with using_threads(model.n_jobs):
         rows = model._open(X)

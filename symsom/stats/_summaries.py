@@ -110,7 +110,7 @@ def describe(X: Table, by: Any = None) -> pd.DataFrame:
     return pd.DataFrame(columns, index)
 
 
-class Groups(NamedTuple):
+class Grouping(NamedTuple):
     codes: Codes  # of the rows
     labels: pd.Index
 
@@ -141,11 +141,11 @@ class Sums(NamedTuple):
         return Sums(*map(np.stack, zip(self, other, strict=True))).pooled()
 
 
-def _grouped(X: Table, by: Any) -> tuple[pd.DataFrame, Groups]:
+def _grouped(X: Table, by: Any) -> tuple[pd.DataFrame, Grouping]:
     """Return the table without the columns that are keys, and its groups."""
     table = as_frame(X)
     if by is None:
-        return table, Groups(np.zeros(len(table), np.intp), pd.RangeIndex(1))
+        return table, Grouping(np.zeros(len(table), np.intp), pd.RangeIndex(1))
     if isinstance(by, list) and len(by) == len(table):
         names = {*table.columns, *table.index.names} - {None}
         if not any(key in names if is_hashable(key) else True for key in by):
@@ -154,10 +154,10 @@ def _grouped(X: Table, by: Any) -> tuple[pd.DataFrame, Groups]:
     codes, labels = group_rows(keyed.frame, keyed.columns)
     keys = [getattr(key, "key", key) for key in (by if isinstance(by, list) else [by])]
     table = table.drop(columns=[key for key in keys if is_hashable(key) and key in table.columns])
-    return table, Groups(codes, labels.set_names(keyed.names))
+    return table, Grouping(codes, labels.set_names(keyed.names))
 
 
-def _sums(variable: Variable, cells: Cells, groups: Groups) -> Sums:
+def _sums(variable: Variable, cells: Cells, groups: Grouping) -> Sums:
     width = len(variable.factors(CODING))
     if isinstance(variable, Category):  # without a column for each category
         codes, size = variable.codes(cells), len(groups.labels) * width
@@ -180,7 +180,7 @@ def _sums(variable: Variable, cells: Cells, groups: Groups) -> Sums:
 
 
 def _describe(
-    variable: Variable, cells: Cells, groups: Groups, by_group: bool
+    variable: Variable, cells: Cells, groups: Grouping, by_group: bool
 ) -> dict[str, NDArray[Any]]:
     sums, factors = _sums(variable, cells, groups), variable.factors(CODING)
     whole, counts = sums.pooled(), sums.counts[:, 0]
@@ -216,7 +216,9 @@ def _describe(
     }
 
 
-def _ranges(variable: Variable, cells: Cells, groups: Groups, counts: Floats) -> dict[str, Floats]:
+def _ranges(
+    variable: Variable, cells: Cells, groups: Grouping, counts: Floats
+) -> dict[str, Floats]:
     if isinstance(cells, HistogramArray):
         lower, upper = cells.quantile([0, 1]).T
     elif variable.kind == "interval":

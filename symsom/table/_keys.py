@@ -40,8 +40,7 @@ def with_keys(frame: Any, by: Any) -> Keyed:
 def grouper_options(grouper: pd.Grouper) -> dict[str, Any]:
     """Return the arguments that make this grouper again."""
     names = "key", "level", *(_PERIOD_OPTIONS if grouper.freq is not None else ())
-    options = {name: getattr(grouper, name) for name in names}
-    return options | {"freq": grouper.freq.freqstr} if "freq" in options else options
+    return {name: getattr(grouper, name) for name in names}
 
 
 def _check_name(frame: pd.DataFrame, key: Any) -> Hashable:
@@ -76,7 +75,7 @@ def _grouper_key(frame: Any, sample: pd.DataFrame, grouper: pd.Grouper) -> tuple
         return empty.name, values
     if empty.dtype.kind not in "Mm":
         raise ValueError(
-            f"by groups {empty.name or 'the index'!r} by {options['freq']!r}, but it holds "
+            f"by groups {empty.name or 'the index'!r} by time, but it holds "
             f"{empty.dtype} values: convert them with pandas.to_datetime"
         )
     if in_memory:

@@ -23,7 +23,7 @@ from .modal import ModalArray
 MAX_SHARES = 50_000_000  # in one column: groups x bins, or groups x categories
 FITTED_LEVELS = np.array([0, 0.01, 0.1, 0.25, 0.5, 0.75, 0.9, 0.99, 1])  # of the default bins
 
-Columns = dict[Hashable, Any]
+ByColumn = dict[Hashable, Any]
 
 
 def aggregate(
@@ -131,20 +131,20 @@ def prepare(frame: Any, by: Any, kind: Any) -> tuple[Keyed, dict[Hashable, str]]
     return keyed, check_kinds(sample, keyed.names, kind)
 
 
-def _fold(records: Records, names: list[Hashable], statistic: Any, merge: Any) -> Columns:
+def _fold(records: Records, names: list[Hashable], statistic: Any, merge: Any) -> ByColumn:
     return records.fold(dict.fromkeys(names, partial(statistic, len(records.groups))), merge)
 
 
-def _quantiles(records: Records, levels: dict[Hashable, Floats]) -> Columns:
+def _quantiles(records: Records, levels: dict[Hashable, Floats]) -> ByColumn:
     of_groups = partial(_statistics.quantiles, len(records.groups))
     return records.fold({name: partial(of_groups, levels[name]) for name in levels}, None)
 
 
-def _extremes(records: Records, names: list[Hashable]) -> Columns:
+def _extremes(records: Records, names: list[Hashable]) -> ByColumn:
     return _fold(records, names, _statistics.extremes, _statistics.merge_extremes)
 
 
-def _intervals(records: Records, levels: dict[Hashable, Floats]) -> Columns:
+def _intervals(records: Records, levels: dict[Hashable, Floats]) -> ByColumn:
     bounds = _extremes(records, [name for name in levels if levels[name].tolist() == [0, 1]])
     bounds |= _quantiles(records, {name: levels[name] for name in levels if name not in bounds})
     return {
@@ -152,13 +152,13 @@ def _intervals(records: Records, levels: dict[Hashable, Floats]) -> Columns:
     }
 
 
-def _means(records: Records, names: list[Hashable]) -> Columns:
+def _means(records: Records, names: list[Hashable]) -> ByColumn:
     totals = _fold(records, names, _statistics.sums_and_counts, np.add)
     with np.errstate(invalid="ignore"):  # no value makes NaN
         return {name: sums / counts for name, (sums, counts) in totals.items()}
 
 
-def _histograms(records: Records, bins: dict[Hashable, Any], binning: str | None) -> Columns:
+def _histograms(records: Records, bins: dict[Hashable, Any], binning: str | None) -> ByColumn:
     fitted = [name for name in bins if bins[name] is None]
     counted = {name: bins[name] for name in bins if is_integer(bins[name])}
     given = {name: bins[name] for name in bins if np.ndim(bins[name])}
@@ -175,7 +175,7 @@ def _histograms(records: Records, bins: dict[Hashable, Any], binning: str | None
 # Each way of binning gives, by column, the groups' edges and their bins' weights.
 
 
-def _fitted_bins(records: Records, names: list[Hashable]) -> Columns:
+def _fitted_bins(records: Records, names: list[Hashable]) -> ByColumn:
     """Cut at some quantiles, and cut each part in two at its mean, with shares that keep it."""
     statistic = partial(_statistics.quantiles_and_means, len(records.groups), FITTED_LEVELS)
     binned = {}
@@ -188,19 +188,19 @@ def _fitted_bins(records: Records, names: list[Hashable]) -> Columns:
     return binned
 
 
-def _equal_shares(records: Records, bins: dict[Hashable, int]) -> Columns:
+def _equal_shares(records: Records, bins: dict[Hashable, int]) -> ByColumn:
     edges = _quantiles(records, {name: np.arange(n + 1) / n for name, n in bins.items()})
     return {name: (edges[name], 1) for name in bins}
 
 
-def _equal_widths(records: Records, bins: dict[Hashable, int]) -> Columns:
+def _equal_widths(records: Records, bins: dict[Hashable, int]) -> ByColumn:
     bounds = _extremes(records, list(bins))
     edges = {name: _statistics.even_edges(bounds[name], bins[name]) for name in bins}
     counts = records.fold({n: partial(_statistics.count_even_bins, edges[n]) for n in bins}, np.add)
     return {name: (edges[name], counts[name]) for name in bins}
 
 
-def _given_bins(records: Records, edges: dict[Hashable, Floats]) -> Columns:
+def _given_bins(records: Records, edges: dict[Hashable, Floats]) -> ByColumn:
     count = partial(_statistics.count_given_bins, len(records.groups))
     counts = records.fold({name: partial(count, edges[name]) for name in edges}, np.add)
     cuts = {name: np.tile(edges[name], (len(records.groups), 1)) for name in edges}
@@ -231,7 +231,7 @@ def _column(edges: Floats, weights: Any, rows: pd.Index, name: Hashable) -> Hist
     )
 
 
-def _modals(records: Records, names: list[Hashable]) -> Columns:
+def _modals(records: Records, names: list[Hashable]) -> ByColumn:
     counters: dict[Hashable, Statistic] = {}
     for name in names:
         categories = records.categories[name]
@@ -243,7 +243,7 @@ def _modals(records: Records, names: list[Hashable]) -> Columns:
     }
 
 
-def _modes(records: Records, names: list[Hashable]) -> Columns:
+def _modes(records: Records, names: list[Hashable]) -> ByColumn:
     modes = partial(_statistics.modes, len(records.groups))
     found = records.fold({name: partial(modes, records.categories[name]) for name in names}, None)
     return {
