@@ -39,11 +39,12 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _say(kind: str, message: object) -> None:
     """Print one line, in which the library's `select=` is the option `--select`."""
-    keywords = "|".join([*READING, "format"])
-    line = re.sub(rf"\b({keywords})=(\[[^]]*\])?", _as_option, " ".join(str(message).split()))
+    keywords = "|".join([*READING, "format"]).replace("-", "_")
+    text = " ".join(str(message).split())
+    line = re.sub(rf'\b({keywords})=(\[[^]]*\]|"missing")?', _as_option, text)
     print(f"symsom: {kind}: {line}".replace("  ", " ").rstrip(), file=sys.stderr)
 
 
 def _as_option(match: re.Match[str]) -> str:
-    names = (match[2] or "").strip("[]").replace(", ", " ")
-    return f"--{match[1]} {names}"
+    names = (match[2] or "").removeprefix('"missing"').strip("[]").replace(", ", " ")
+    return f"--{match[1].replace('_', '-')} {names}"

@@ -3,6 +3,7 @@
 import re
 from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -13,6 +14,12 @@ NAMES: dict[str, Any] = {"nargs": "+", "action": "extend", "metavar": "NAME"}
 READING: dict[str, dict[str, Any]] = {
     "select": {"metavar": "NAME", "help": "the R object or the sheet to read"},
     "inverted": {"choices": ["raise", "swap"], "help": "what to do where lower > upper"},
+    "half-missing": {
+        "action": "store_const",
+        "const": "missing",
+        "help": "read an interval with one bound as a gap",
+    },
+    "center-range": {"nargs": 2, "metavar": "WORD", "help": "c r pairs the columns x_c and x_r"},
     "encoding": {"help": "of a text file, such as cp1251"},
     "delimiter": {
         "type": lambda text: "\t" if text == r"\t" else text,
@@ -21,7 +28,7 @@ READING: dict[str, dict[str, Any]] = {
     "decimal": {"metavar": "MARK", "help": "the decimal mark: a point or a comma"},
     "header": {"type": int, "metavar": "LINE", "help": "the line of the column names, from 1"},
     "names": NAMES | {"help": "column names for a file that has none"},
-    "text": NAMES | {"help": "columns to keep as text although they hold numbers"},
+    "text": NAMES | {"help": "columns to keep as text whatever they hold"},
 }
 
 
@@ -31,12 +38,28 @@ def _shape(text: str) -> tuple[int, int]:
     return int(match[1]), int(match[2])
 
 
+def _weight(text: str) -> tuple[str, float]:
+    name, _, weight = text.rpartition("=")
+    with suppress(ValueError):
+        if name:
+            return name, float(weight)
+    raise ArgumentTypeError(f"{text!r} is not NAME=W, such as price=2.5")
+
+
 # A `dest` is the name of the estimator's parameter, or the grid's.
 SHARED: dict[str, dict[str, Any]] = {
     "distance": {
         "help": "euclidean (the default), cityblock, hausdorff, wasserstein, kl or mahalanobis"
     },
-    "weighting": {"choices": ["product", "sum", "none"], "help": "default: product"},
+    "weighting": {"choices": ["auto", "product", "sum", "none"], "help": "default: auto"},
+    "weight": {
+        **NAMES,
+        "dest": "feature_weights",
+        "type": _weight,
+        "metavar": "NAME=W",
+        "help": "set a variable's weight; at 0 it is only described",
+    },
+    "groups": {"dest": "n_groups", "type": int, "metavar": "K", "help": "a map suggests a number"},
     "scope": {"choices": ["global", "local"], "help": "one set of weights, or one for each unit"},
     "weight-by": {"choices": ["variable", "component"], "help": "component: location and spread"},
     "beta": {"type": float, "help": "the exponent of sum weights"},
@@ -61,6 +84,11 @@ HARD: dict[str, dict[str, Any]] = {
 }
 FUZZY: dict[str, dict[str, Any]] = {
     "fuzzifier": {"type": float, "help": "above 1; the larger, the softer"}
+}
+RECORDS: dict[str, dict[str, Any]] = {
+    "kind": {"choices": ["interval", "histogram", "mean"], "help": "what numbers become"},
+    "quantiles": {"type": float, "nargs": 2, "metavar": ("LOW", "HIGH"), "help": "default: 0 1"},
+    "min-count": {"type": int, "metavar": "N", "help": "the fewest records that make a row"},
 }
 METHODS = {"map": SHARED | MAP, "hard": SHARED | HARD, "fuzzy": SHARED | HARD | FUZZY}
 
@@ -97,9 +125,12 @@ def parse(argv: Sequence[str] | None) -> Namespace:
     fit.add_argument("--out", type=Path, required=True, metavar="FOLDER", help="for the results")
     fit.add_argument("--method", choices=list(METHODS), default="map", help="default: map")
     fit.add_argument("--label", metavar="NAME", help="a class column: compared with, not fitted")
+    fit.add_argument("--target", metavar="NAME", help="a column for a supervised map to predict")
+    fit.add_argument("--by", **NAMES, default=[], help="make one row of the records with each key")
     fit.add_argument("--drop", **NAMES, default=[], help="columns to leave out")
     fit.add_argument("--category", **NAMES, default=[], help="columns to fit as categories")
     fit.add_argument("--no-report", dest="report", action="store_false", help="skip report.html")
+    fit.add_options("with --by", RECORDS)
     fit.add_options("any method", SHARED)
     fit.add_options("a map", MAP)
     fit.add_options("a hard or fuzzy clustering", HARD | FUZZY)
@@ -111,15 +142,34 @@ def parse(argv: Sequence[str] | None) -> Namespace:
 
     convert = command("convert", "write a table in another format")
     convert.add_argument("file", type=Path, metavar="FILE")
-    convert.add_argument("out", type=Path, metavar="OUT", help="a .csv, .tsv or .parquet file")
-    convert.add_argument("--format", choices=["csv", "rsda", "parquet"], help="instead of OUT's")
+    convert.add_argument(
+        "out", type=Path, metavar="OUT", help="a .csv, .tsv, .xlsx or .parquet file"
+    )
+    convert.add_argument(
+        "--format", choices=["csv", "rsda", "excel", "parquet"], help="instead of OUT's"
+    )
 
+    for placing in fit, predict:
+        placing.add_argument("--id", metavar="NAME", help="the column that names the rows")
     for reader in fit, predict, convert:
         reader.add_options("reading FILE", READING)
     arguments = parser.parse_args(argv)
     if arguments.command == "fit":
-        for name, settings in (MAP | HARD | FUZZY).items():
-            if name not in METHODS[arguments.method] and given(arguments, {name: settings}):
-                methods = " or ".join(method for method in METHODS if name in METHODS[method])
-                fit.error(f"--{name} needs --method {methods}")
+        _check_fit(fit, arguments)
     return arguments
+
+
+def _check_fit(fit: Parser, arguments: Namespace) -> None:
+    for name, settings in (MAP | HARD | FUZZY | RECORDS).items():
+        if given(arguments, {name: settings}):
+            methods = [method for method in METHODS if name in METHODS[method]]
+            if name in RECORDS and not arguments.by:
+                fit.error(f"--{name} needs --by")
+            if methods and arguments.method not in methods:
+                fit.error(f"--{name} needs --method {' or '.join(methods)}")
+    if arguments.target is not None and arguments.method != "map":
+        fit.error("--target needs --method map")
+    if arguments.by and arguments.id is not None:
+        fit.error("with --by the keys name the rows: omit --id")
+    if "n_groups" in arguments and "n_clusters" in arguments:
+        fit.error("the groups of a clustering are its clusters: omit --groups")

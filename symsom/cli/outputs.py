@@ -1,18 +1,26 @@
 """The files that the commands write."""
 
+import shutil
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.pipeline import make_pipeline
 
 import symsom
 
-RESULTS = "assignments.csv", "prototypes.csv", "weights.csv", "model.symsom", "report.html"
+from .._estimators.base import unwrap
+from .._estimators.superclusters import look_up
+from .._files import draft_in
+from .groups import commonest, group_table, groups_of
+from .inputs import Data
+
+TABLES = "assignments.csv", "groups.csv", "prototypes.csv", "weights.csv"
+RESULTS = *TABLES, "model.symsom", "report.html"
 
 
 def spare(source: Path, *targets: Path) -> None:
@@ -31,46 +39,60 @@ def staged(folder: Path) -> Iterator[Path]:
     for name in RESULTS:
         if (folder / name).is_dir():
             raise ValueError(f"cannot write {folder / name}: it is a folder")
-    with TemporaryDirectory(dir=nearest, prefix=".symsom-") as draft:
-        yield Path(draft)
+    (draft := draft_in(nearest)).mkdir()
+    try:
+        yield draft
         folder.mkdir(parents=True, exist_ok=True)
         if (folder / "model.symsom").exists():  # a report beside it would now be out of date
             (folder / "report.html").unlink(missing_ok=True)
-        for file in Path(draft).iterdir():
+        for file in draft.iterdir():
             file.replace(folder / file.name)
+    finally:
+        shutil.rmtree(draft)
 
 
-def write_results(
-    model: Any, X: pd.DataFrame, classes: pd.Series | None, folder: Path, report: bool
-) -> list[str]:
+def write_results(model: Any, data: Data, folder: Path, report: bool, title: str) -> list[str]:
     """Write a fit's files, and return their names."""
-    rows = assignments(model, X.index, model.labels_, getattr(model, "memberships_", None))
-    if classes is not None:
-        rows["class"] = classes.array
-    weights = pd.DataFrame(model.weights_, columns=model.weight_names_)
-    for name, table in zip(RESULTS, (rows, model.prototypes_, weights), strict=False):
+    inner, rows = unwrap(model), assignments(model, data.X)
+    groups = group_table(inner)
+    if data.classes is not None:
+        rows["class"] = data.classes.array
+        groups["class"] = commonest(data.classes, rows["group"].to_numpy())
+    described = data.X if data.target is None else data.X.assign(**{data.target.name: data.target})
+    means = symsom.stats.mean(described, by=rows["group"].to_numpy())
+    means = means.rename(columns={name: f"{name} (mean)" for name in groups})
+    weights = pd.DataFrame(inner.weights_, columns=inner.weight_names_)
+    tables = rows, groups.join(means), inner.prototypes_, weights
+    for name, table in zip(TABLES, tables, strict=True):
         symsom.write_table(table, folder / name)
-    symsom.save(model, folder / "model.symsom")
+    saved = model if data.aggregator is None else make_pipeline(data.aggregator, model)
+    symsom.save(saved, folder / "model.symsom")
     if report:
-        write_report(model, X, classes, folder / "report.html")
+        write_report(model, data, folder / "report.html", title)
     return [name for name in RESULTS if (folder / name).exists()]
 
 
-def write_report(model: Any, X: pd.DataFrame, classes: pd.Series | None, path: Path) -> bool:
+def write_report(model: Any, data: Data, path: Path, title: str) -> bool:
     """Write the HTML report, or say why there is none: that is no reason to lose a fit."""
     try:
-        symsom.report(model, X, path, classes=classes)
-    except (ImportError, ValueError) as error:
+        symsom.report(model, data.X, path, classes=data.classes, title=title)
+    except ValueError as error:
         warnings.warn(f"no report was written: {error}", stacklevel=1)
         return False
     return True
 
 
-def assignments(model: Any, index: pd.Index, labels: Any, memberships: Any) -> pd.DataFrame:
+def assignments(model: Any, X: pd.DataFrame) -> pd.DataFrame:
+    inner = unwrap(model)
+    labels = inner.predict(X)
     columns = {"unit": labels}
-    if hasattr(model, "grid_"):
-        places = np.where(labels < 0, -1, np.divmod(labels, model.grid_.columns))
+    if isinstance(inner, symsom.SOM):
+        places = np.where(labels < 0, -1, np.divmod(labels, inner.grid_.columns))
         columns["grid_row"], columns["grid_column"] = places
-    if memberships is not None:
-        columns |= {f"unit{unit}_membership": shares for unit, shares in enumerate(memberships.T)}
-    return pd.DataFrame(columns, index)
+    columns |= {"group": look_up(groups_of(inner), labels), "score": inner.score_samples(X)}
+    if isinstance(inner, symsom.FuzzyCMeans):
+        memberships = inner.predict_proba(X).T
+        columns |= {f"unit{unit}_membership": shares for unit, shares in enumerate(memberships)}
+    if model is not inner:
+        columns["prediction"] = model.predict(X)
+    return pd.DataFrame(columns, X.index)

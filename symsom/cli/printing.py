@@ -1,4 +1,4 @@
-"""A fit as text for a terminal: its units, the variables' importances and the metrics."""
+"""A fit as text for a terminal: its units, groups, importances and metrics."""
 
 from typing import Any
 
@@ -6,14 +6,21 @@ import numpy as np
 import pandas as pd
 
 from .. import metrics
+from .._estimators.superclusters import look_up
+from .groups import commonest, group_table
 
-MOST_LINES = 30
-MOST_COLUMNS = 16
+MAX_LINES = 30
+MAX_COLUMNS = 16
 BAR = 30  # characters
 
 
 def describe(model: Any, X: pd.DataFrame, classes: pd.Series | None) -> str:
-    parts = _units(model, classes), _importances(model, X), _metrics(model, X, classes)
+    parts = (
+        _units(model, classes),
+        _groups(model),
+        _importances(model, X),
+        _metrics(model, X, classes),
+    )
     return "\n\n".join("\n  ".join(line.rstrip() for line in lines) for lines in parts)
 
 
@@ -24,8 +31,8 @@ def _plain(value: object, most: int) -> str:
 
 def _aligned(rows: list[tuple[str, str]]) -> list[str]:
     width = max(len(name) for name, _ in rows)
-    lines = [f"{name:{width}}  {value}" for name, value in rows[:MOST_LINES]]
-    return lines + [f"and {len(rows) - MOST_LINES:,} more"] * (len(rows) > MOST_LINES)
+    lines = [f"{name:{width}}  {value}" for name, value in rows[:MAX_LINES]]
+    return lines + [f"and {len(rows) - MAX_LINES:,} more"] * (len(rows) > MAX_LINES)
 
 
 def _units(model: Any, classes: pd.Series | None) -> list[str]:
@@ -34,8 +41,7 @@ def _units(model: Any, classes: pd.Series | None) -> list[str]:
     names, legend = [""] * len(sizes), "the number of its rows"
     if classes is not None:
         legend += " and their most common class"
-        counts = pd.DataFrame({"unit": labels, "class": classes.array})[labels >= 0].value_counts()
-        for unit, name in counts.index[~counts.index.get_level_values(0).duplicated()]:
+        for unit, name in commonest(classes, labels).items():
             names[unit] = _plain(name, 30 if grid is None else max(3, 100 // grid.columns - 4))
     digits = len(str(sizes.max()))
     cells = [f"{size or '.':>{digits}} {name}" for size, name in zip(sizes, names, strict=True)]
@@ -43,7 +49,7 @@ def _units(model: Any, classes: pd.Series | None) -> list[str]:
         rows = [(f"{unit}:", cell) for unit, cell in enumerate(cells)]
         return [f"{len(sizes)} clusters, each with {legend}:", *_aligned(rows)]
     title = f"A map of {grid.rows} x {grid.columns} cells"
-    if grid.rows > MOST_LINES or grid.columns > MOST_COLUMNS:
+    if grid.rows > MAX_LINES or grid.columns > MAX_COLUMNS:
         return [f"{title}, of which {np.count_nonzero(sizes):,} hold rows."]
     width = max(map(len, cells)) + 1
     lines = [
@@ -51,6 +57,15 @@ def _units(model: Any, classes: pd.Series | None) -> list[str]:
         for row, line in enumerate(np.reshape(cells, grid.shape))
     ]
     return [f"{title}, each with {legend}:", *lines]
+
+
+def _groups(model: Any) -> list[str]:
+    table = group_table(model)
+    rows = [
+        (f"{group}: {size:,} rows", _plain(traits, 200))
+        for group, size, traits in table[["rows", "traits"]].itertuples()
+    ]
+    return [f"What sets the {len(table)} groups apart:", *_aligned(rows)]
 
 
 def _importances(model: Any, X: pd.DataFrame) -> list[str]:
@@ -76,7 +91,7 @@ def _metrics(model: Any, X: pd.DataFrame, classes: pd.Series | None) -> list[str
         groups, of = model.labels_, ""
         if hasattr(model, "grid_"):  # these two would blame a map for having many cells
             count = min(classes.nunique(), len(np.unique(groups[groups >= 0])))
-            groups = np.where(groups < 0, -1, model.superclusters(count)[groups])
+            groups = look_up(model.superclusters(count), groups)
             of = f" of {count} superclusters"
         found[f"corrected Rand{of}"] = metrics.corrected_rand(classes, groups)
         found[f"F-measure{of}"] = metrics.f_measure(classes, groups)

@@ -9,7 +9,7 @@ import pandas as pd
 from symsom.table._cells import cell_error
 from symsom.table.bounds import Bounds
 from symsom.table.notation import RANGE, find_symbolic, is_bare_intervals, sample
-from symsom.table.numerals import MISSING, QUANTITY, Numerals, is_number, plain
+from symsom.table.numerals import MISSING, Numerals, is_number, plain
 from symsom.table.pairing import find_pairs
 from symsom.table.symbolic import conversions, merge
 
@@ -19,7 +19,7 @@ from .long_form import from_long_form, long_form_keys
 from .options import Options
 from .roles import CLASS_NAMES, ROW_NAME_SUFFIX, UNNAMED, is_identifier, is_whole
 from .rsda import rsda_columns
-from .text import BOOLEANS, TOTAL, leading_zero_count, marker, restore, restore_all, tidy
+from .text import BOOLEANS, TOTAL, marker, restore, restore_all, tidy
 
 _INTEGER = r"(?:0|-?[1-9][0-9]{0,17})"
 
@@ -48,7 +48,7 @@ def read_sheet(
         and roles.counts(columns[0])
     ):
         names, columns, keys = names[1:], columns[1:], [k - 1 for k in keys[1:]]  # line numbers
-    positions = _row_name_positions(names, columns, wanted, keys)
+    positions = roles.row_name_positions(names, columns[0], wanted, keys)
     labels = [(names.pop(k), columns.pop(k)) for k in reversed(positions)][::-1]
     rows = _row_names(labels, wanted, len(columns[0]))
     if any(map(marker, names)):
@@ -74,46 +74,6 @@ def read_sheet(
     if keys and (histograms := from_long_form(_finished(named), rows, numerals)):
         return histograms
     return _finished(merge(named, conversions(named, rows, options, numerals, text)), wanted), rows
-
-
-def _row_name_positions(
-    names: list[str], columns: list[Any], wanted: set[str], keys: list[int]
-) -> list[int]:
-    titles, first = [name.casefold() for name in names], columns[0]
-    if len(names) < 2 or marker(names[0]):
-        return []
-    if marked := [k for k, title in enumerate(titles[:-1]) if title.endswith(ROW_NAME_SUFFIX)]:
-        return marked
-    if titles[0] in UNNAMED or any(map(marker, names)):
-        return [0]
-    if named := [k for k, title in enumerate(titles) if title in roles.ROW_NAMES] + keys:
-        return named[:1]
-    if titles[0] in CLASS_NAMES | wanted:
-        return []
-    if titles[0] in roles.FIRST_COLUMN_ROW_NAMES or first.dtype.kind == "M":
-        is_name = True
-    elif first.dtype.kind != "O":
-        is_name = is_identifier(names[0], first, first=True)
-    else:
-        is_name = _is_code(first) or not _holds_values(sample(first))
-    is_name = is_name and (cells := pd.Index(first)).is_unique and not cells.hasnans
-    return [0] if is_name and not any(0 in pair[1:3] for pair in find_pairs(names)) else []
-
-
-def _holds_values(texts: list[str]) -> bool:
-    """Tell whether texts are a variable's, even if their units keep them from being read."""
-    ends = [re.split(r"(?<=\S) ?(?:-|to) ?", text, maxsplit=1) for text in texts]
-    dates = [re.match(r"(19|20)\d\d[-/]|\d+([-/.])\d+\2\d\d(\d\d)?\b", text) for text in texts]
-    count = sum(all(map(QUANTITY.fullmatch, parts)) for parts in ends)
-    if 2 * count >= len(texts):
-        return not all(dates)
-    return {*texts} <= BOOLEANS or bool(find_symbolic({0: texts}, None))
-
-
-def _is_code(cells: Any) -> bool:
-    """Tell whether a column is of digits, with a leading zero somewhere: 00060 is no quantity."""
-    texts = sample(cells, 100)
-    return 2 * sum(map(str.isdigit, texts)) > len(texts) and leading_zero_count(cells) > 0
 
 
 def _as_text(cells: Any) -> Any:
@@ -165,7 +125,7 @@ def _with_numbers(
         and (
             2 * sum(map(is_number, texts)) > len(texts) or (not texts and pd.isna(columns[k]).all())
         )
-        and not _is_code(columns[k])
+        and not roles.is_code(columns[k])
     ]
     bounds = {k for pair in find_pairs(names) for k in pair[1:3]} if numeric else ()
     commas = [k for k in numeric if any("," in text for text in samples[k])]

@@ -12,18 +12,18 @@ import numpy as np
 import pandas as pd
 
 from symsom._files import atomic_write
-from symsom.table import HistogramArray, Modal, ModalArray
+from symsom.table import HistogramArray, ModalArray
 from symsom.table.frames import to_pandas
 from symsom.table.pairing import find_pairs
 
 from .excel import write_excel
 from .parquet import write_parquet
-from .roles import CLASS_NAMES, FIRST_COLUMN_ROW_NAMES, ROW_NAME_SUFFIX, ROW_NAMES
+from .roles import CLASS_NAMES, ROW_NAME_SUFFIX, row_name_positions
 from .rsda import rsda_fields, rsda_text
 from .text import protect
 
-_FORMATS = {".csv": "csv", ".tsv": "csv", ".txt": "csv", ".xlsx": "excel"}
-_FORMATS |= {".parquet": "parquet", ".pq": "parquet"}
+FORMATS = {".csv": "csv", ".tsv": "csv", ".txt": "csv", ".xlsx": "excel"}
+FORMATS |= {".parquet": "parquet", ".pq": "parquet"}
 
 
 def write_table(
@@ -50,7 +50,7 @@ def write_table(
     >>> write_table(som.prototypes_, "prototypes.xlsx")  # doctest: +SKIP
     """
     suffix = Path(path).suffix.lower()
-    chosen = format or _FORMATS.get(suffix)
+    chosen = format or FORMATS.get(suffix)
     if chosen not in ("csv", "rsda", "excel", "parquet"):
         problem = f"not {format!r}" if format else f"as the extension of {path} names none"
         raise ValueError(f'pass format="csv", "rsda", "excel" or "parquet", {problem}')
@@ -58,6 +58,8 @@ def write_table(
     if not isinstance(frame, pd.DataFrame):
         raise ValueError(f"table must be a DataFrame, not {type(table).__name__}")
     frame = frame.infer_objects()
+    if not len(frame.columns):
+        raise ValueError("the table has no variables")
     if not frame.columns.map(str).is_unique:
         raise ValueError("several variables have the same name: rename them")
     with atomic_write(path) as draft:
@@ -65,7 +67,8 @@ def write_table(
             return write_parquet(frame, draft)
         layout = rsda_fields if chosen == "rsda" else _csv_fields
         fields = [field for name, column in frame.items() for field in layout(name, column)]
-        titles, columns = zip(*_row_names(frame.index, chosen), *fields, strict=True)
+        names = _row_names(frame.index, [title for title, _ in fields], chosen)
+        titles, columns = zip(*names, *fields, strict=True)
         if chosen == "excel":
             return write_excel(titles, columns, draft)
         pd.DataFrame(dict(enumerate(columns)), copy=False).to_csv(
@@ -79,20 +82,18 @@ def write_table(
         )
 
 
-def _row_names(index: pd.Index, layout: str) -> Iterator[tuple[str, Any]]:
+def _row_names(index: pd.Index, others: list[str], layout: str) -> list[tuple[str, Any]]:
+    spell = rsda_text if layout == "rsda" else protect
+    levels = [
+        ("" if name is None else spell(str(name)), _scalars(index.get_level_values(k), spell))
+        for k, name in enumerate(index.names)
+    ]
+    title, cells = levels[0]
+    if not levels[1:] and row_name_positions([title, *others], cells) == [0]:
+        return levels
     if layout == "rsda":
-        if index.nlevels > 1:
-            raise ValueError("the index has several levels, and RSDA takes one: make it flat")
-        yield "" if index.name is None else rsda_text(index.name), _scalars(index, rsda_text)
-        return
-    for level, name in enumerate(index.names):
-        title = "" if name is None else protect(str(name))
-        recognised = title.casefold() in ROW_NAMES | {""} or (
-            index.is_unique and title.casefold() in FIRST_COLUMN_ROW_NAMES
-        )
-        labels = index.get_level_values(level)
-        marked = not recognised or index.nlevels > 1 or (bool(title) and labels.hasnans)
-        yield title + ROW_NAME_SUFFIX * marked, _scalars(labels, protect)
+        raise ValueError("the index has several levels, and RSDA takes one: make it flat")
+    return [(title + ROW_NAME_SUFFIX, cells) for title, cells in levels]
 
 
 def _scalars(values: pd.Series | pd.Index, spell: Callable[[str], str]) -> Any:
@@ -112,7 +113,7 @@ def _csv_fields(name: Hashable, column: pd.Series) -> Iterator[tuple[str, Any]]:
             yield from zip(titles, (cells.left, cells.right), strict=True)
             return
     if isinstance(cells, ModalArray):
-        yield title, [_modal_text(cell) if isinstance(cell, Modal) else None for cell in cells]
+        yield title, _modal_texts(cells)
     elif isinstance(cells, HistogramArray | pd.arrays.IntervalArray):
         yield title, [None if pd.isna(cell) else str(cell) for cell in cells]
     else:
@@ -120,9 +121,11 @@ def _csv_fields(name: Hashable, column: pd.Series) -> Iterator[tuple[str, Any]]:
         yield title, _scalars(column, lambda t: t if is_class and t.isdigit() else protect(t))
 
 
-def _modal_text(cell: Modal) -> str:
+def _modal_texts(cells: ModalArray) -> list[str | None]:
     def spelled(category: str) -> str:
         is_plain = re.fullmatch(r"\w([\w .-]*\w)?", category)
         return category if is_plain else json.dumps(category, ensure_ascii=False)
 
-    return "{" + "; ".join(f"{spelled(str(c))}, {s}" for c, s in cell.to_dict().items()) + "}"
+    form = "; ".join(spelled(str(label)).replace("%", "%%") + ", %r" for label in cells.categories)
+    rows = zip(cells.shares.tolist(), cells.isna(), strict=True)
+    return [None if missing else "{" + form % tuple(shares) + "}" for shares, missing in rows]
