@@ -1,11 +1,19 @@
 project(
   'symsom',
   'c',
-  'cython',
   version: files('symsom/version.txt'),
   license: 'BSD-3-Clause',
   meson_version: '>=1.4',
-  default_options: ['buildtype=release'],
+  default_options: [
+    'buildtype=release',
+    # Free-threaded Python lacks the limited API, and meson-python reads this option to know.
+    'python.allow_limited_api=' + run_command(
+      find_program('python', 'python3'),
+      '-c',
+      'import sysconfig; print("false" if sysconfig.get_config_var("Py_GIL_DISABLED") else "true")',
+      check: true,
+    ).stdout().strip(),
+  ],
 )
 
 python = import('python').find_installation(pure: false)
@@ -18,7 +26,7 @@ leftovers = run_command(
   python,
   '-c',
   '''import glob, sys
-for name in "__pycache__", "*.so", "*.pyd", "meson.build":
+for name in "__pycache__", "*.so", "*.pyd", "meson.build", "translate.py":
     for path in glob.glob("**/" + name, root_dir=sys.argv[1], recursive=True):
         print(path)''',
   meson.project_source_root() / 'symsom',

@@ -20,7 +20,6 @@ plugins:
           options:
             docstring_style: numpy
             docstring_options: {warn_missing_types: false}
-            extensions: [runtime_docstrings.py]
             heading_level: 3
             inherited_members: true
             merge_init_into_class: true

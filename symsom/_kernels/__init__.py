@@ -22,9 +22,9 @@ if target not in supported_targets():
 
 
 def _load(name: str) -> None:
-    """Import `<name>.<target>.abi3.so` as the module `name`."""
+    """Import the module `name` from this target's file, which holds them all."""
     cpu = Path(_cpu_file)
-    path = cpu.with_name(cpu.name.replace("cpu", f"{name}.{target}", 1))
+    path = cpu.with_name(cpu.name.replace("cpu", f"modules.{target}", 1))
     spec = spec_from_file_location(f"{__name__}.{name}", path)
     assert spec and spec.loader
     sys.modules[spec.name] = module = module_from_spec(spec)

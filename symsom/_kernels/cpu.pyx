@@ -8,18 +8,18 @@ cdef extern from *:
     #if defined(__x86_64__) && defined(_WIN32)
     #include <windows.h>
     #include <intrin.h>
-    /* Windows answers for AVX2 (40) and AVX-512F (41) alone; FMA, DQ and VL are in CPUID. */
-    static int has_bit(int leaf, int word, int bit) {
+    /* Windows answers for AVX2 (40) and AVX-512F (41) alone; FMA, DQ, BW and VL are in CPUID. */
+    static int has_bits(int leaf, int word, unsigned mask) {
         int words[4];
         __cpuidex(words, leaf, 0);
-        return (unsigned)words[word] >> bit & 1;
+        return (words[word] & mask) == mask;
     }
-    #define HAS_AVX2 (IsProcessorFeaturePresent(40) && has_bit(1, 2, 12))
-    #define HAS_AVX512 (IsProcessorFeaturePresent(41) && has_bit(7, 1, 17) && has_bit(7, 1, 31))
+    #define HAS_AVX2 (IsProcessorFeaturePresent(40) && has_bits(1, 2, 1u << 12))
+    #define HAS_AVX512 (IsProcessorFeaturePresent(41) && has_bits(7, 1, 1u << 17 | 3u << 30))
     #elif defined(__x86_64__)
     #define HAS(feature) __builtin_cpu_supports(feature)
     #define HAS_AVX2 (HAS("avx2") && HAS("fma"))
-    #define HAS_AVX512 (HAS("avx512f") && HAS("avx512dq") && HAS("avx512vl"))
+    #define HAS_AVX512 (HAS("avx512f") && HAS("avx512dq") && HAS("avx512bw") && HAS("avx512vl"))
     #else
     #define HAS_AVX2 0
     #define HAS_AVX512 0
