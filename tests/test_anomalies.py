@@ -1,10 +1,11 @@
 """`score_samples` and `contributions`."""
 
 import numpy as np
+import pandas as pd
 import pytest
 import transcription as plain
 from numpy.testing import assert_allclose, assert_array_equal
-from samples import distance, intervals, mixed
+from samples import distance, frame, intervals, mixed
 
 from symsom import SOM, FuzzyCMeans, InnerProduct, KMeans, Separable
 
@@ -70,6 +71,15 @@ def test_gaps_do_not_make_rows_look_more_normal(model, gaps):
         holed[np.random.default_rng(0).random(rows.shape[:2]).argsort(axis=1) < gaps] = np.nan
         ratio = np.median(model.score_samples(holed)) / np.median(model.score_samples(rows))
         assert (0.9 if len(rows) > 1 else 0.3) < ratio < 4
+
+
+def test_a_change_in_a_constant_variable_is_noticed():
+    table = frame(X).assign(alarm=0.1, state=pd.Categorical(["on"] * 300, ["on", "off"]))
+    som = SOM().fit(table)
+    assert not som.contributions(table)[["alarm", "state"]].to_numpy().any()
+    table.loc[3, "alarm"], table.loc[8, "state"] = 0.2, "off"
+    worst = som.contributions(table).iloc[np.sort(som.score_samples(table).argsort()[:2])]
+    assert worst.idxmax(axis=1).to_dict() == {3: "alarm", 8: "state"}
 
 
 def test_an_empty_row_and_other_sources():

@@ -118,13 +118,15 @@ def test_several_targets():
     assert SOMRegressor().fit(X[:, :2], X[:, 2:]).predict(X[:7, :2]).shape == (7, 2, 2)
 
 
-@pytest.mark.parametrize("labels", [NAMES, CLASSES, CLASSES > 0])
+@pytest.mark.parametrize("labels", [NAMES, CLASSES, CLASSES > 0, np.asarray(pd.cut(CLASSES, 3))])
 def test_gaps_in_rows_and_labels(labels):
     table, y = intervals(gaps=0.1), pd.Series(pd.Categorical(labels)).mask(np.arange(90) % 4 == 0)
     table[1] = np.nan
     model = SOMClassifier().fit(table, y)
     assert_array_equal(model.classes_, np.unique(labels))
-    assert (model.predict(table) == labels).mean() > 0.85
+    right = model.predict(table) == labels
+    assert right.mean() > 0.85
+    assert model.score(table, y) == right[y.notna()].mean()
     assert_allclose(model.predict_proba(table[1:2])[0], y.value_counts(True, sort=False))
 
 

@@ -2,12 +2,15 @@
 
 from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from .._streaming.running import Running
+from .._training.measuring import variable_sizes
 from .._training.rows import DENSE_VALUES, Block, Rows
+from .._training.scaling import ColumnStatistics
 from .._types import Floats, PerRow, Positions
 from .fitted import FittedModel
 
@@ -23,6 +26,31 @@ def contributions(fitted: FittedModel, rows: Rows, summed: bool) -> PerRow:
     template = np.empty(0 if summed else (0, len(fitted.encoding.variables)))
     each = partial(fitted.cache["scorer"], summed=summed)
     return rows.per_row(each, 8 * fitted.encoding.width, template)
+
+
+class Constants(NamedTuple):
+    """Columns that never varied have no scale. Had one of n rows differed, it would be at n."""
+
+    columns: Positions
+    groups: Positions
+    low: Floats
+    high: Floats
+    parts: Floats
+
+    @classmethod
+    def of(cls, stats: ColumnStatistics, part: float) -> "Constants":
+        weights = ((stats.overall == 0) * stats.scaling.feature_weights)[stats.group]
+        columns = np.flatnonzero(weights)
+        low, high = stats.low[columns], stats.high[columns]
+        slack = 1e-9 * variable_sizes(stats.encoding, stats.low, stats.high)[columns]
+        return cls(
+            columns, stats.group[columns], low - slack, high + slack, part * weights[columns]
+        )
+
+    def mark_changes(self, values: Floats, parts: Floats) -> None:
+        values = values[:, self.columns]
+        row, column = np.nonzero((values < self.low) | (values > self.high))
+        parts[row, self.groups[column]] = self.parts[column]
 
 
 class Scorer:
@@ -50,6 +78,7 @@ class Scorer:
         self.left_out = replace(self.objective, stats=left_out)
         self.typical += left_out.dispersion
         self.counted = stats.active | left_out.active
+        self.constants = Constants.of(stats, usual * fitted.stream.remembered)
         # New rows lie further from their prototypes than those that made them.
         spent = min(np.count_nonzero(fitted.masses) / fitted.stream.remembered, 0.5)
         self.expected = self.typical.sum() * (1 + spent) / (1 - spent)
@@ -72,6 +101,7 @@ class Scorer:
         parts += self.isolation.take(labels, axis=0)
         if self.left_out.stats.active.any():
             parts += self.left_out.group_losses(slab.values, self.left_out.stats.centre)
+        self.constants.mark_changes(slab.values, parts)
         if slab.gaps:
             self._allow_for_gaps(parts)
             parts[labels < 0] = np.nan

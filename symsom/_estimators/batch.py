@@ -13,7 +13,7 @@ from sklearn.exceptions import NotFittedError
 from tqdm import tqdm
 
 from .._checks import check_choice, check_number, check_whole
-from .._encoding import Encoding
+from .._encoding import Encoding, record_columns
 from .._kernels import using_threads
 from .._streaming.stream import Stream
 from .._training.costs import Model
@@ -211,12 +211,7 @@ class BatchEstimator(BaseEstimator):
         self.weight_names_ = np.array(fitted.encoding.group_names, object)
         self.feature_importances_ = fitted.importances()
         self.variable_names_ = np.fromiter(fitted.encoding.names, object)
-        names = fitted.encoding.inputs.columns
-        self.n_features_in_ = len(names)
-        if all(isinstance(name, str) for name in names):
-            self.feature_names_in_ = np.array(names, object)
-        elif hasattr(self, "feature_names_in_"):
-            del self.feature_names_in_
+        record_columns(self, fitted.encoding.inputs.columns)
 
     @property
     def _fitted(self) -> FittedModel:

@@ -136,8 +136,9 @@ class FittedModel:
         if not parts.any():
             return np.zeros(len(self.encoding.variables))
         shares = (parts / parts.sum(axis=1, keepdims=True) * self.masses[:, None]).sum(axis=0)
-        for factor in self.evidence, explained(self.moments, self.stats):
-            shares = shares * factor if (shares * factor).any() else shares
+        if np.ndim(self.evidence):  # a file of format 1 has none, and keeps its importances
+            for factor in self.evidence, explained(self.moments, self.stats):
+                shares = shares * factor if (shares * factor).any() else shares
         return np.bincount(self.encoding.layout.variable, shares) / shares.sum()
 
     def labels(self, rows: Rows) -> PerRow:

@@ -19,7 +19,14 @@ from .._training.rows import Block, check_weights
 from .._types import FeatureWeights, Floats, SampleWeight, Seed, Table
 from ..distances import Distance
 from ..grid import Grid
-from .targets import as_target_table, encode_classes, encode_values, squared_errors
+from .targets import (
+    as_target_table,
+    check_length,
+    encode_classes,
+    encode_values,
+    known_labels,
+    squared_errors,
+)
 from .training import Target, train
 from .voting import Votes
 
@@ -223,6 +230,25 @@ class SOMClassifier(ClassifierMixin, SupervisedMap):
         """
         best = self.predict_proba(X).round(12).argmax(axis=1)  # rounding must not break a tie
         return self.classes_[best]
+
+    def score(self, X: Table, y: Table, sample_weight: SampleWeight = None) -> float:
+        """Measure the accuracy of the predictions.
+
+        Parameters
+        ----------
+        X : table
+        y : array or Series
+        sample_weight : array of shape (rows,), optional
+
+        Returns
+        -------
+        float
+            The share that are right, among the rows that have a label.
+        """
+        predicted, (labels, known) = self.predict(X), known_labels(y)
+        check_length(known, len(predicted))
+        weights = _weights(sample_weight, len(known))[known]
+        return float(np.average(predicted[known] == labels, weights=weights))
 
     @property
     def targets_(self) -> pd.DataFrame:

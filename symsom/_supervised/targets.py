@@ -9,22 +9,32 @@ from .._encoding import Coding, Encoding, read_input
 from .._encoding.variables import Shares
 from .._estimators.sources import learn_encoding
 from .._training.moments import per_mass
-from .._types import Floats, Labels, Table
+from .._types import Floats, Labels, Mask, Table
 from .training import Target
 
 MAX_CLASSES = 2_000
 STRATA = 8  # of equal weight, into which a numeric target is cut to judge the variables
 
 
-def encode_classes(y: Table, weights: Floats) -> tuple[np.ndarray, Target]:
-    """Return the classes, and a column for each. A missing label is a gap."""
-    labels = column_or_1d(np.asarray(y), warn=True)
+def known_labels(y: Table) -> tuple[np.ndarray, Mask]:
+    """Return the labels that are not missing, and which those are."""
+    categorical = isinstance(getattr(y, "dtype", None), pd.CategoricalDtype)
+    is_pandas = isinstance(y, pd.Series | pd.api.extensions.ExtensionArray)
+    labels = column_or_1d(np.asarray(y, object if is_pandas else None), warn=True)
     known = ~pd.isna(labels)
-    # Without its gaps, an array of objects may be one of numbers.
-    labels = pd.Series(labels[known]).infer_objects().to_numpy() if not known.all() else labels
+    labels = labels[known]
+    if labels.dtype == object:  # without its gaps, it may be an array of numbers
+        labels = pd.Series(labels).infer_objects().to_numpy()
     if labels.dtype.kind == "f" and np.isinf(labels).any():
         raise ValueError("y holds an infinite value")
-    check_classification_targets(labels)
+    if not categorical:
+        check_classification_targets(labels)
+    return labels, known
+
+
+def encode_classes(y: Table, weights: Floats) -> tuple[np.ndarray, Target]:
+    """Return the classes, and a column for each. A missing label is a gap."""
+    labels, known = known_labels(y)
     classes, found = np.unique(labels, return_inverse=True)
     if len(classes) > MAX_CLASSES:
         raise ValueError(f"y has {len(classes):,} classes, and the limit is {MAX_CLASSES:,}")
@@ -66,10 +76,14 @@ def encode_values(table: Table, weights: Floats) -> tuple[Encoding, Target]:
     return encoding, Target(values, layout.factors / sizes[layout.group], strata)
 
 
+def check_length(y: np.ndarray, n_rows: int) -> None:
+    if len(y) != n_rows:
+        raise ValueError(f"y has {len(y)} rows, but X has {n_rows}")
+
+
 def squared_errors(values: Floats, weights: Floats, estimates: Floats | None = None) -> Floats:
     """Return each column's mean squared error: from these estimates, or else from its mean."""
-    if len(values) != len(weights):
-        raise ValueError(f"y has {len(values)} rows, but X has {len(weights)}")
+    check_length(values, len(weights))
     masses = np.einsum("i,ic->c", weights, ~np.isnan(values))
     if not (masses.size and masses.all()):
         raise ValueError("y has no values: it is missing (NaN) in every row that has weight")

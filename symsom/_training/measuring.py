@@ -100,13 +100,17 @@ def as_one_unit(origin: Floats, block: Block) -> Floats:
 
 
 def varying_groups(encoding: Encoding, low: Floats, high: Floats) -> Mask:
-    layout = encoding.layout
-    variable = layout.variable[layout.group]
-    size = np.zeros(len(encoding.variables))
-    np.maximum.at(size, variable, np.maximum(-low, high))
     # The widths of [x, x + 1] differ by rounding alone, which scaling would blow up to noise.
-    moves = high - low > 8 * np.finfo(float).eps * size[variable]
-    return np.bincount(layout.group, moves) > 0
+    moves = high - low > 8 * np.finfo(float).eps * variable_sizes(encoding, low, high)
+    return np.bincount(encoding.layout.group, moves) > 0
+
+
+def variable_sizes(encoding: Encoding, low: Floats, high: Floats) -> Floats:
+    """Return, for each column, the greatest magnitude in its variable."""
+    variable = encoding.layout.variable[encoding.layout.group]
+    sizes = np.zeros(len(encoding.variables))
+    np.maximum.at(sizes, variable, np.maximum(-low, high))
+    return sizes[variable]
 
 
 def _round(means: Floats, ranges: Floats) -> Floats:
