@@ -57,7 +57,7 @@ def _header_position(rows: list[list[str]], expected: bool) -> int | None:
         k
         for k in range(first)
         if 2 * filled[k] >= filled[first]
-        and (not values[k] or differs(k, first))
+        and (differs(k, first) or (not values[k] and len(rows[k]) != len(rows[first])))
         and (_extent(rows[k]) > 1 or _extent(rows[first]) == 1)
     ]
     if above:
@@ -69,7 +69,8 @@ def _header_position(rows: list[list[str]], expected: bool) -> int | None:
     named = corner in FIRST_COLUMN_ROW_NAMES and (
         corner or all(row[0] for row in rows[first + 1 :])
     )
-    return first if named or corner.endswith(ROW_NAME_SUFFIX) or differs(first, first + 1) else None
+    named = expected and (named or corner.endswith(ROW_NAME_SUFFIX))
+    return first if named or differs(first, first + 1) else None
 
 
 def _names(rows: list[list[str]], position: int, options: Options) -> tuple[int, list[str]]:

@@ -1,6 +1,5 @@
 """Read histograms in long form: a line for each bin of each cell."""
 
-import re
 from typing import Any
 
 import numpy as np
@@ -9,10 +8,11 @@ import pandas as pd
 from symsom.table import HistogramArray
 from symsom.table._cells import cell_error
 from symsom.table.bounds import Columns
-from symsom.table.numerals import Numerals, plain
+from symsom.table.numerals import Numerals
 from symsom.table.pairing import BOUND_WORDS
 
 from .columns import Table
+from .text import spelling
 
 _ROLES = {
     "variable": "variable",
@@ -77,8 +77,7 @@ def _check_spelling(labels: pd.Index, own: Any, other: Any, bins: np.ndarray) ->
 
     Each bin has its `own` position among these labels, and one on the `other` axis.
     """
-    simple = [re.sub(r"\s", "", plain(label)).rstrip(".").casefold() for label in labels.tolist()]
-    names, distinct = pd.factorize(np.array(simple, object))
+    names, distinct = pd.factorize(np.array([*map(spelling, labels.tolist())], object))
     if len(distinct) == len(labels):
         return
     # Names whose bins overlap cannot be parts of one histogram.

@@ -25,6 +25,7 @@ from .roles import may_be_identifier
 from .sodas_sds import SDS_MAGIC, read_sds
 from .sodas_xml import XML_MAGIC, read_xml
 from .source import Source, read, to_utf8, uncompressed
+from .text import twin_spellings
 
 _NOT_READ = {
     rb"\xd0\xcf\x11\xe0": "an .xls or a password-protected workbook",
@@ -99,6 +100,8 @@ def read_table(
     for name, cells in zip(table, column_arrays(table), strict=True):
         if may_be_identifier(name, cells):
             options.warnings.append(f"{name!r} looks like an identifier: drop it before a fit")
+        if twins := twin_spellings(cells):
+            options.warnings.append(f"{name!r} has both {twins}, which count as different")
     for message in dict.fromkeys(options.warnings):
         warnings.warn(f"{path}: {message}", stacklevel=2)
     return table

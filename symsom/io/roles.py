@@ -23,7 +23,6 @@ CLASS_NAMES = frozenset({"class", "label", "category"})
 _LAST_WORD = r"(?:.*[\W_]|.*[a-z](?=[A-Z]))?(?i:{})\.?"
 _CODE = re.compile(_LAST_WORD.format("id|(?:zip|post)?code|zip|uuid") + r"|(?i:id)[\W_].*")
 _NUMBERING = re.compile(_LAST_WORD.format("no|nr|num|number|key|n°|unnamed: 0") + r"|.*#")
-_MIN_COUNTED_ROWS = 8
 
 
 def is_whole(cells: Any) -> bool:
@@ -35,7 +34,7 @@ def is_whole(cells: Any) -> bool:
     return bool(len(numbers) and (np.abs(numbers) < 2**53).all() and (numbers % 1 == 0).all())
 
 
-def counts(cells: Any) -> bool:
+def is_distinct_whole(cells: Any) -> bool:
     return is_whole(cells) and pd.Index(cells).is_unique
 
 
@@ -43,7 +42,7 @@ def is_identifier(name: Hashable, cells: Any, *, first: bool = False) -> bool:
     """Tell whether a column's name and its numbers both show that it is no quantity."""
     if _CODE.fullmatch(str(name)):
         return is_whole(cells)
-    numbers = bool(_NUMBERING.fullmatch(str(name))) and counts(cells)
+    numbers = bool(_NUMBERING.fullmatch(str(name))) and is_distinct_whole(cells)
     return numbers and (first or pd.Index(cells).is_monotonic_increasing)
 
 
@@ -51,9 +50,10 @@ def may_be_identifier(name: Hashable, cells: Any) -> bool:
     """Tell whether a column has an identifier's name and no repeats, or counts the rows."""
     if is_identifier(name, cells, first=True):
         return True
-    if len(cells) < _MIN_COUNTED_ROWS or cells.dtype.kind not in "iuf":
+    if not (is_whole(cells[:20]) and np.ptp(numbers := np.asarray(cells)) == len(cells) - 1):
         return False
-    return is_whole(cells[:20]) and np.ptp(np.asarray(cells)) == len(cells) - 1 and counts(cells)
+    # A few small numbers may be consecutive by chance.
+    return (len(cells) >= 8 or (len(cells) > 2 and numbers[0] >= 100)) and is_distinct_whole(cells)
 
 
 def row_name_positions(
@@ -83,7 +83,7 @@ def row_name_positions(
 
 def _holds_values(texts: list[str]) -> bool:
     """Tell whether texts are a variable's, even if their units keep them from being read."""
-    ends = [re.split(r"(?<=\S) ?(?:-|to) ?", text, maxsplit=1) for text in texts]
+    ends = [re.split(r"(?<=\S) ?(?:-|to|±) ?", text, maxsplit=1) for text in texts]
     dates = [re.match(r"(19|20)\d\d[-/]|\d+([-/.])\d+\2\d\d(\d\d)?\b", text) for text in texts]
     count = sum(all(map(QUANTITY.fullmatch, parts)) for parts in ends)
     if 2 * count >= len(texts):

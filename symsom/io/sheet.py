@@ -45,7 +45,7 @@ def read_sheet(
     if (
         len(keys) > 1
         and names[0].casefold() in roles.FIRST_COLUMN_ROW_NAMES
-        and roles.counts(columns[0])
+        and roles.is_distinct_whole(columns[0])
     ):
         names, columns, keys = names[1:], columns[1:], [k - 1 for k in keys[1:]]  # line numbers
     positions = roles.row_name_positions(names, columns[0], wanted, keys)
@@ -55,11 +55,7 @@ def read_sheet(
         return rsda_columns(names, columns, rows, numerals), rows
 
     columns = _with_numbers(names, columns, rows, options, numerals)
-    if total := _total([cells for _, cells in labels], columns):
-        options.warnings.append(
-            f"the last row, {total!r}, holds only its columns' sums and is left out. "
-            "If it is data, put an apostrophe before its name"
-        )
+    if _ends_with_totals([cells for _, cells in labels], columns, options):
         columns, rows = [cells[:-1] for cells in columns], rows[:-1]
     if header is None:
         names = _headerless_names(columns)
@@ -152,13 +148,18 @@ def _with_numbers(
     return [converted.get(k, cells) for k, cells in enumerate(columns)]
 
 
-def _total(labels: list[Any], columns: list[Any]) -> str | None:
-    """Return the name of the last row, if it is called Total and holds nothing but sums."""
+def _ends_with_totals(labels: list[Any], columns: list[Any], options: Options) -> bool:
+    """Tell whether the last row is called Total and holds nothing but sums, and say so."""
     words = [c[-1] for c in labels + columns if c.dtype.kind == "O" and not pd.isna(c[-1])]
-    if len(columns[0]) < 3 or not words or not all(TOTAL.fullmatch(plain(w)) for w in words):
-        return None
+    if len(columns[0]) < 3 or not (words and TOTAL.fullmatch(plain(words[0]))):
+        return False
     numbers = [c for c in columns if c.dtype.kind in "iuf" and not np.isnan(c[-1])]
-    return words[0] if all(np.isclose(c[-1], np.nansum(c[:-1]), 1e-3) for c in numbers) else None
+    sums = all(TOTAL.fullmatch(plain(word)) for word in words) and all(
+        np.isclose(cells[-1], np.nansum(cells[:-1]), 1e-3) for cells in numbers
+    )
+    fate = "holds its columns' sums, and is left out" if sums else "is kept"
+    options.warnings.append(f"the last row, {words[0]!r}, {fate}. If it is data, write '{words[0]}")
+    return sums
 
 
 def _headerless_names(columns: list[Any]) -> list[str]:

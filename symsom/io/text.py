@@ -30,6 +30,22 @@ def tidy(text: str) -> str:
     return unicodedata.normalize("NFC", text).replace("\xa0", " ").strip()
 
 
+def spelling(label: object) -> str:
+    """Return what remains of a label without its slips of case, spacing and full stops."""
+    return re.sub(r"\s", "", plain(label)).rstrip(".").casefold()
+
+
+def twin_spellings(cells: Any) -> list[str]:
+    """Return the spellings of a word that a column of a few categories has in several ways."""
+    is_text = cells.dtype.kind == "O" and pd.api.types.infer_dtype(cells) == "string"
+    if not is_text or len(pd.unique(cells[:1000])) > 100:
+        return []
+    words = pd.Series(
+        [w for w in pd.unique(cells)[:1000] if isinstance(w, str) and w[2:]], dtype=object
+    )
+    return words[words.map(spelling).duplicated(keep=False)].tolist()[:4]
+
+
 def _at_risk(text: str) -> bool:
     """Tell whether a spreadsheet would run this text, or a reader take it for something else."""
     text = text.lstrip("'")

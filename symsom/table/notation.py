@@ -129,6 +129,9 @@ def parse_column(
     shares = numerals.convert(weights, lambda k, problem: refuse(owners[k], problem))
     codes, distinct = pd.factorize(labels)
     if not any(split_interval(plain(label)) for label in distinct):
+        for k, label in enumerate(distinct):
+            if re.match(r'[^"].*?, *[\d.]++ *,', label):
+                raise refuse(owners[(codes == k).argmax()], f"{label[:60]!r} lacks a semicolon")
         categories = np.array([_category(label) for label in distinct], object)
         return from_entries(owners, categories[codes], shares, rows, variable)
     lower, upper = parse_intervals(

@@ -49,7 +49,7 @@ def plain(cell: object) -> str:
     if not text.isascii():
         # Superscripts stay as they are: 10² is not 102.
         text = re.sub(r"[\s\uff01-\uff5e]", lambda m: unicodedata.normalize("NFKC", m[0]), text)
-        text = text.replace("−", "-").replace("–", "-")
+        text = text.replace("−", "-").replace("–", "-").replace("—", "-")
     return text.strip()
 
 

@@ -125,6 +125,7 @@ def test_bad_arguments(read, options):
         read(CLEAN, **options)
 
 
+@pytest.mark.filterwarnings("ignore:.*Total")
 @pytest.mark.parametrize(
     ("content", "index"),
     [

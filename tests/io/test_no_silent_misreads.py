@@ -50,6 +50,7 @@ def test_a_decimal_comma_anywhere_makes_points_thousands(read, rows, delimiter):
         ('name,h\na,"{[0, 10), 1,250; [10, 30), 750}"\n', "row 'a', variable 'h'.*decimal="),
         ('name,h\na,"{[0, 9), 1}"\nb,"{[0, 10), 1; 10+, 2}"\n', r"row 'b', variable 'h'.*'10\+'"),
         ('name,h\na,"{[0, 9), 1}"\nb,"{[10, 3O), 2}"\n', r"row 'b', variable 'h'.*3O"),
+        ('name,m\na,"{red, 0.5, blue, 0.5}"\n', "row 'a', variable 'm'.*semicolon"),
         ("$H;h;[0 : 1];1+\na;$H;2;1;1\n", r"variable 'h'.*'1\+'"),
         ("country,2019,2020\nA,1,5\nB,2,6\nC,4,9\n", "header="),
         ("site,0.05,0.95\nA,0.1,5\nB,0.2,6\n", "header="),
@@ -86,6 +87,10 @@ def test_rows_with_gaps_are_no_titles_or_headers(read, names, gap):
     assert shown(table)[:2] == [["[1.0, 2.0]", "nan"], ["nan", "[11.0, 25.0]"]]
 
 
+def test_a_row_of_words_and_gaps_is_no_header(read):
+    assert len(read("A,u,v,,\nB,u,v,11,25\n", names=["name", "p", "q", "x_min", "x_max"])) == 2
+
+
 def test_a_line_of_missing_values_is_a_row(read):
     assert read("x,y\n1,2\nNA,NA\n,\n3,4\n")["x"].fillna(0).tolist() == [1, 0, 3]
 
@@ -94,11 +99,13 @@ def test_a_line_of_missing_values_is_a_row(read):
     ("content", "message", "shape"),
     [
         ("name,a,b\nShell,1,2\nBP,2,3\nTotal,3,5\n", "'Total'.*left out", (2, 2)),
+        ("name,a\nA,1\nB,2\nTotal,2\n", "'Total', is kept", (3, 1)),
+        ("class,x\nsaloon,1\nSaloon.,2\n", r"both \['saloon', 'Saloon.'\]", (2, 2)),
         ("My data\nA,1,5,2,3\nB,5,6,3,4\n", "'My data'.*titles", (2, 2)),
         ("name,x\nŁódź,1\n".encode("cp1250"), "cp1252.*encoding=", (1, 1)),
         ("name,customer\n" + lines("r{k},1{k:03}\n", 9), "'customer' looks like an id", (9, 1)),
     ],
-    ids=["totals", "title", "code page", "counter"],
+    ids=["totals", "other totals", "spellings", "title", "code page", "counter"],
 )
 def test_doubtful_readings_are_said(read, content, message, shape):
     with pytest.warns(UserWarning, match=message):
