@@ -33,7 +33,7 @@ def screenshot() -> bytes:
     with sync_playwright() as driver:
         flags = [f"--disable-{feature}" for feature in QUIET]
         browser = driver.chromium.launch(executable_path=shutil.which("chromium"), args=flags)
-        page = browser.new_page(viewport={"width": 1360, "height": 1080}, offline=True)
+        page = browser.new_page(viewport={"width": 1360, "height": 840}, offline=True)
         page.goto(next(Path.cwd().glob("*.html")).as_uri())
         page.wait_for_selector("#facts dt")
         return page.screenshot()

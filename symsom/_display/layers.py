@@ -1,7 +1,7 @@
 """Layers: a value for each unit, to colour it by."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -103,8 +103,9 @@ def predictions(model: Model) -> list[Layer]:
     table, found = as_table(pd.DataFrame(model.targets_)), []
     kinds = [v.kind for v in Encoding.learn(table, len(table), Coding()).variables]
     for kind, (name, cells) in zip(kinds, table.items(), strict=True):
-        title = f"Prediction of {name}" if table.shape[1] > 1 else "Prediction"
-        found += planes(Column(-1, title, kind, cells.array))
+        for layer in planes(Column(-1, "", kind, cells.array)):
+            title = f"Predicted {layer.part or 'value'}" + f" of {name}" * (table.shape[1] > 1)
+            found.append(replace(layer, name=title, part=""))
     return found
 
 

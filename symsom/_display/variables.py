@@ -165,13 +165,19 @@ def _positions(known: list[Hashable], variables: Names) -> list[int]:
 
 
 def without_extremes(values: Floats, tail: float = 0.05) -> Limits:
-    """Return the range of the values within Tukey's fences, set at `tail` and 1 - `tail`."""
+    """Return the range of the values within Tukey's fences, set at `tail` and 1 - `tail`.
+
+    That of all the values is kept unless it is far wider.
+    """
     values = values[np.isfinite(values)]
-    low, high = np.quantile(values, [tail, 1 - tail]) if len(values) else (0, 0)
-    if high - low > 1e-9 * max(-low, high):
-        reach = 1.5 * (high - low)
-        values = values[(low - reach <= values) & (values <= high + reach)]
-    return (float(values.min()), float(values.max())) if len(values) else (0, 1)
+    if not len(values):
+        return 0, 1
+    low, high = np.quantile(values, [tail, 1 - tail])
+    reach = 1.5 * (high - low)
+    usual = values[(low - reach <= values) & (values <= high + reach)]
+    if high - low > 1e-9 * max(-low, high) and len(usual) and np.ptp(values) > 2 * np.ptp(usual):
+        values = usual
+    return float(values.min()), float(values.max())
 
 
 def scales(found: list[Column], same: bool | None = None, tail: float = 0) -> list[Limits]:

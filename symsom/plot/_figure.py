@@ -20,7 +20,7 @@ from .._types import Floats
 Palette: TypeAlias = str | Sequence[ColorType] | Floats | None
 Panels: TypeAlias = Axes | Sequence[Axes] | None
 LETTER = 0.6  # a generous mean width, as a share of the font's size
-MAX_LETTERS = 36
+MAX_LETTERS = 48
 
 
 def em(size: str | float = "medium") -> float:

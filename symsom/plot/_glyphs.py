@@ -56,15 +56,16 @@ def prototypes(
     panel.legend(labels, fills)
     step = float(pitch / panel.pitch) if tiling.is_map and pitch > 1.2 * panel.pitch else 1
     kept, centres = tiling.every(step)
-    panel.tiles(facecolors=panel.blank if step == 1 else "none")
+    tiles = panel.tiles(facecolors=panel.blank)
     (width, height), (x, y) = np.multiply(tiling.box, step), centres.T
+    if step > 1:
+        across, down = 0.56 * width, 0.56 * height
+        tiles.set_verts(list(_figure.boxes(x - across, x + across, y - down, y + down)))
     heights = height * lanes / max(lanes.sum(), 4)
-    floors, track = heights.cumsum() - heights.sum() / 2, np.tile([0, 1, 1], (1, len(x), 1)).T
-    ground = panel.blank if step > 1 else ax.get_facecolor()
-    for j, column in enumerate(shown):
-        lane = x - width / 2, width, y + floors[j] - 0.08 * heights[j], 0.84 * heights[j]
-        _figure.fill(ax, _figure.lane(track, *lane), ground)
-        _figure.fill(ax, _figure.lane(column.bars(limits[j])[:, kept], *lane), fills[j])
+    for j, floor in enumerate(heights.cumsum() - heights.sum() / 2 - 0.08 * heights):
+        bars = shown[j].bars(limits[j])[:, kept]
+        shapes = _figure.lane(bars, x - width / 2, width, y + floor, 0.84 * heights[j])
+        _figure.fill(ax, shapes, fills[j])
     panel.note(f"from {ranges[0]}" * shared)
     title = "Prototypes" + f" of {len(kept):,} cells" * (step > 1)
     return panel.close(title, corner=True, marks=step == 1)

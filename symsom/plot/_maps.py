@@ -132,7 +132,8 @@ def superclusters(
         letters = min(letters, int(_figure.inches(ax)[0] / (LETTER * em())))
     labels = []
     for group, found in enumerate(traits(fitted_of(som), groups) if k <= MAX_NUMBERED else []):
-        texts = [f"{group} ({sizes[group]:,.0f}): {', '.join(found[:n])}" for n in (3, 2, 1)]
+        head = f"{group} ({sizes[group]:,.0f})" if letters > 32 else group
+        texts = [f"{head}: {', '.join(found[:n])}" for n in (3, 2, 1)]
         labels.append(next((text for text in texts if len(text) <= letters), texts[-1]))
     panel.open(ax, labels * legend)
     fills = _figure.colours(palette, k)

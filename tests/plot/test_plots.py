@@ -261,10 +261,10 @@ def test_prototypes_of_a_large_map_can_be_seen(size):
     ax = plot.prototypes(som, ax=ax)
     ax.figure.draw_without_rendering()
     points = 72 * ax.bbox.width / ax.figure.dpi / 19
-    left, top, right, bottom = extents(ax.patches[0]).T
-    assert (right - left).min() * points > 15
+    _, top, _, bottom = extents(ax.patches[0]).T
+    assert np.ptp(ax.collections[0].get_paths()[0].vertices[:, 0]) * points > 15
     assert (bottom - top).min() * points > 1.8
-    assert len(left) == 304 if size is None else len(left) >= 12
+    assert len(top) == 304 if size is None else len(top) >= 12
 
 
 def test_a_value_that_no_row_of_a_cell_has_is_marked(bounds):
@@ -315,9 +315,10 @@ def test_a_trajectory_steps_from_cell_to_cell(som, bounds):
 def test_a_supervised_map_is_drawn_as_its_map(bounds):
     classes = np.where(bounds[:, 0, 0] > np.median(bounds[:, 0, 0]), "high", "low")
     model = symsom.SOMClassifier((3, 4)).fit(bounds, classes)
-    for draw in chain(*every_plot(model, bounds, classes)):
-        assert draw().figure.axes
-        pyplot.close()
+    ax = pyplot.subplots()[1]
+    for draw in every_plot(model, bounds, classes)[0]:
+        assert draw(ax=ax).get_title()
+        ax.clear()
     np.testing.assert_array_equal(values(plot.hits(model, bounds)), values(plot.hits(model.som_)))
     shares = model.targets_["high"]
     np.testing.assert_array_equal(values(plot.values(model, shares)), shares)

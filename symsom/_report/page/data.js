@@ -36,7 +36,7 @@ for (const cut of cuts) {
 }
 
 // With no `cell`, the whole group is chosen. `row` is one that the reader looked for.
-const state = { cut: cuts[data.defaultCut], group: 0, cell: null, row: null };
+const state = { cut: cuts[data.defaultCut], group: cuts[data.defaultCut].sizes.findIndex(Boolean), cell: null, row: null };
 
 const entryOf = (group) => state.cut.firstEntry + group;
 const groupOfRow = (row) => state.cut.groups[rows.units[row]] ?? -1;

@@ -36,14 +36,14 @@ function card(group) {
   const { groups, sizes } = state.cut;
   const traits = state.cut.traits[group].filter(({ variable }) => data.variables[variable].kind);
   const [share, columns] = [sizes[group] / rows.total, traitColumns(group)];
-  const membership = rows.meanMemberships?.[group];
+  const degree = rows.meanMemberships?.[group];
   return make("article", { class: "card", "data-group": group, onclick: () => choose({ group }, true) },
     make("h3", {}, make("button", { class: "link" }, `${GROUP} `, badge(group)),
       make("span", {}, make("b", {}, plural(sizes[group])), ` · ${percent(share)}`)),
     meter(share, groupColour(group)),
     traits.length ? table(columns, make("tbody", {}, ...traits.map((trait) => line(columns, trait))))
       : make("p", { class: "quiet" }, sizes[group] ? "Near the average on every variable." : "No row lies here."),
-    membership >= 0 ? make("p", { class: "quiet" }, `Its rows belong to it by ${percent(membership)} on average.`) : null,
+    degree >= 0 ? make("p", { class: "quiet" }, `Its rows belong to it by ${percent(degree)} on average.`) : null,
     make("p", { class: "key" }, ...classMix((unit) => groups[unit] === group, 4)));
 }
 

@@ -31,6 +31,8 @@ function written(values, [low, high]) {
     ? value.toExponential(Math.min(Math.max(placesFor(high - low, 3) - placesFor(Math.abs(value), 1), 2), 14)) : "0"));
 }
 
+const significant = (value) => written([value], [0, 100])[0]; // to three digits
+
 // Write a round number, such as a tick or a bin's edge.
 function rounded(value, step) {
   const exact = Math.abs(value) < step / 1e6 ? 0 : Number(value.toPrecision(14));
@@ -63,7 +65,7 @@ function phrases(variable, entry) {
   return found.map(([name, share], i) => `${name} ${percent(share)}${i < found.length - 1 ? "," : ""}`);
 }
 
-const weightText = ({ weights }, unit) => (weights ?? []).map(({ values }) => written([values[unit]], [0, 100])).join(" / ");
+const weightText = ({ weights }, unit) => (weights ?? []).map(({ values }) => significant(values[unit])).join(" / ");
 
 const unbroken = (texts) => make("span", {}, ...texts.flatMap((text, i) =>
   [i ? " " : null, make("span", { class: text.length < 20 ? "whole" : null }, text)]));

@@ -1,15 +1,13 @@
 // Lists of rows: the members of a group or cell, search results, and the least normal.
 
-const scoreText = (score) => (Number.isNaN(score) ? "" : written([Math.abs(score)], [0, 100])[0].replace(/^(?=.*[1-9])/, score < 0 ? "-" : ""));
+const scoreText = (score) => (Number.isNaN(score) ? "" : significant(score));
 const className = (row) => rows.classNames[rows.classes[row]];
 
-function membershipsOf(row) {
-  const degrees = part(rows.memberships, row, rows.units.length);
-  return rows.units[row] < 0 ? [] : part(rows.clusters, row, rows.units.length).map((cluster, i) => [cluster, degrees[i]]);
-}
+const RANKS = (rows.memberships?.length ?? 0) / rows.units.length; // memberships that each row has here
+const membership = (row, rank) => [rows.clusters[row * RANKS + rank], rows.memberships[row * RANKS + rank]];
 
 function membershipCell(row) {
-  const found = membershipsOf(row);
+  const found = rows.units[row] < 0 ? [] : range(RANKS).map((rank) => membership(row, rank));
   const text = found.filter(([, degree], i) => i < 3 && degree >= 0.005).map(([cluster, degree]) => `${cluster}: ${percent(degree)}`);
   return fill(new DocumentFragment(), {}, [
     stack(found.map(([cluster, degree]) => [degree, groupColour(cluster), `Cluster ${cluster}: ${percent(degree)}`])),
@@ -26,7 +24,7 @@ const ROW_COLUMNS = {
   class: rows.classes && { title: "Class", cell: (row) => (rows.classes[row] < 0 ? "" : keyed(rows.classes[row], className(row))) },
   memberships: rows.memberships && {
     title: "Memberships", cell: membershipCell,
-    sort: (row) => rows.memberships[row * (rows.memberships.length / rows.units.length)],
+    sort: (row) => rows.memberships[row * RANKS],
   },
   score: { title: "Score", class: "number", cell: (row) => scoreText(rows.scores[row]), sort: (row) => rows.scores[row] },
 };
@@ -41,9 +39,9 @@ function saveRows(file, items, more = []) {
     ...(map ? [["cell", (row) => rows.units[row]]] : []),
     ...(rows.classes ? [["class", className]] : []),
     ["score", (row) => single(rows.scores[row])],
-    ...range((rows.memberships?.length ?? 0) / rows.units.length).flatMap((i) => [
-      [`cluster_${i + 1}`, (row) => membershipsOf(row)[i]?.[0]],
-      [`membership_${i + 1}`, (row) => single(membershipsOf(row)[i]?.[1] ?? NaN)]]),
+    ...range(RANKS).flatMap((i) => [
+      [`cluster_${i + 1}`, (row) => (rows.units[row] < 0 ? null : membership(row, i)[0])],
+      [`membership_${i + 1}`, (row) => single(membership(row, i)[1])]]),
     ...more,
   ];
   download(file, [fields.map(([title]) => title), ...items.map((row) => fields.map(([, value]) => value(row)))]);
