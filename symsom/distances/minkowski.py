@@ -1,20 +1,12 @@
 """The power loss |x - w|^p."""
 
 from dataclasses import dataclass
-from functools import partial
 
 from .._checks import check_number
 from .._encoding import Coding, Loss
 from .._training.objective import Distance, Objective
-from .._training.partition import Partition
-from .._types import Floats
 from .absolute import Absolute
-from .searched import SummedLoss
-
-
-class Power(SummedLoss):
-    def locate(self, partition: Partition, means: Floats, previous: Floats) -> Floats:
-        return self.descend(partial(self.sums, partition, slope=True), means)
+from .searched import SortedLoss
 
 
 @dataclass(frozen=True)
@@ -46,4 +38,4 @@ class Minkowski(Distance):
 
     @property
     def objective(self) -> type[Objective]:  # type: ignore[override]
-        return {1.0: Absolute, 2.0: Objective}.get(self.p, Power)
+        return {1.0: Absolute, 2.0: Objective}.get(self.p, SortedLoss)

@@ -1,4 +1,4 @@
-"""What the losses that moments cannot summarise share: a pass for sums, and a 1-D search."""
+"""What the losses that moments cannot summarise share: sorted columns, or else more passes."""
 
 from collections.abc import Callable
 from functools import partial
@@ -8,6 +8,7 @@ from scipy.optimize.elementwise import find_root
 
 from .._kernels import kernels, threads
 from .._training.costs import CostTable
+from .._training.membership import Hard
 from .._training.objective import Objective
 from .._training.partition import Partition
 from .._types import Floats
@@ -41,5 +42,47 @@ class SummedLoss(Objective):
         return (low + fractions * width).reshape(view.shape)
 
 
+class SortedLoss(SummedLoss):
+    """|x - w|^p. With rows in memory and hard memberships, it is summed along sorted columns."""
+
+    def locate(self, partition: Partition, means: Floats, previous: Floats) -> Floats:
+        if not _is_sortable(partition):
+            return self.search(partition, means)
+        centres, losses = self._solve(partition, means, locate=True)
+        partition.memo["located"] = partition.membership, centres, losses
+        return centres
+
+    def search(self, partition: Partition, means: Floats) -> Floats:
+        """Do what `locate` does, for any rows and memberships."""
+        return self.descend(partial(self.sums, partition, slope=True), means)
+
+    def loss_sums(self, partition: Partition, prototypes: Floats) -> Floats:
+        if not _is_sortable(partition):
+            return super().loss_sums(partition, prototypes)
+        membership, centres, losses = partition.memo.get("located", (None,) * 3)
+        own = prototypes[..., : self.stats.own]
+        if membership is partition.membership and np.array_equal(centres, own):
+            return losses
+        return self._solve(partition, prototypes, locate=False)[1]
+
+    def sorted_rows(self, partition: Partition) -> kernels.SortedRows:
+        block, cache, stats = partition.rows.resident, partition.rows.cache, self.stats
+        assert block is not None
+        if "sorted" not in cache:
+            table = np.asarray(block.values, np.float64), stats.own, block.weights
+            cache["sorted"] = kernels.SortedRows(*table, stats.exponent, threads())
+        return cache["sorted"]
+
+    def _solve(self, partition: Partition, start: Floats, locate: bool) -> Floats:
+        block, neighborhood = partition.rows.resident, partition.membership.neighborhood
+        assert block is not None
+        labels = np.ascontiguousarray(block.labels)
+        return self.sorted_rows(partition).solve(labels, neighborhood, start, locate, threads())
+
+
+def _is_sortable(partition: Partition) -> bool:
+    return partition.rows.resident is not None and isinstance(partition.membership, Hard)
+
+
 def _loss_sums(table: CostTable, slope: bool, run: int, values: Floats, h: Floats) -> Floats:
-    return kernels.loss_sums(table, run, values, h, slope, threads())
+    return kernels.loss_sums(table, run, np.asarray(values, np.float64), h, slope, threads())

@@ -1,0 +1,4 @@
+from .buckets cimport Solver
+
+
+cdef Solver solver_for(double p) noexcept nogil
