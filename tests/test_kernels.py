@@ -87,8 +87,8 @@ def checked_passes(monkeypatch):
     """Compare each quantized pass with float64, and list the number of stages that it had."""
     passes, assign = [], quantized.QuantizedRows.assign
 
-    def checked(self, costs, block):
-        assign(self, costs, block)
+    def checked(self, costs, block, keys):
+        assign(self, costs, block, keys)
         for run, labels in enumerate(block.labels):
             assert_array_equal(labels, nearest(costs(block, run)))
         passes.append({0: 1, 16: 2, 64: 3}[self.axes.shape[1]])
@@ -106,7 +106,7 @@ def test_quantized_labels_are_those_of_float64(kind, p, stages, scope, distance,
     X = awkward(np.random.default_rng(p), kind, 601, p)
     X[7] = np.nan if kind == "gaps" else X[8]
     X = X - np.nanmin(X) if distance == "kl" else X.astype(np.float32 if p % 2 else float)
-    SOM((8, 9), distance=distance, scope=scope, weighting="product", n_epochs=4).fit(X)
+    SOM((8, 8 + (p > 3)), distance=distance, scope=scope, weighting="product", n_epochs=4).fit(X)
     assert len(checked_passes) >= 4 and set(checked_passes) == {stages}
 
 
@@ -116,8 +116,8 @@ def test_quantizing_survives_rows_and_units_beyond_float32(far, checked_passes):
     X, weights = intervals(300, 25), np.ones(300)
     X[:3] *= far
     weights[:3] = 0
-    for start in X[3:63], X[:60]:
-        KMeans(60, init=start, max_iter=2, weighting="product").fit(X, sample_weight=weights)
+    for start in X[3:73], X[:70]:
+        KMeans(70, init=start, max_iter=2, weighting="product").fit(X, sample_weight=weights)
     assert checked_passes
 
 

@@ -9,6 +9,7 @@ def assign(
     weights: Floats | None,
     gaps: bool,
     labels: Labels,
+    keys: Labels | None,
     accumulate: bool,
     prune: bool,
     threads: int,

@@ -29,7 +29,7 @@ cdef void label_chunk(
     const double[::1] weights, bint gaps, const int32_t[::1] order, index start, index stop,
     int32_t[::1] labels, Accumulator* sums,
 ) noexcept nogil:
-    """Label rows start..stop of `order`, or of the table if that is empty. Add them to any `sums`."""
+    """Label rows start..stop of `order`, or else of the table, and add them to any `sums`."""
     cdef Accumulator accumulator  # a copy, on a cache line that no other thread has
     if sums != NULL:
         accumulator = sums[0]
@@ -58,31 +58,24 @@ cdef void label_chunk(
             accumulate_batch(&accumulator, batch, winners, first >= 0, upcoming)
 
 
-cdef void sort_by_label(
-    const int32_t[::1] labels, index start, index stop, index m, int32_t[::1] counts,
-    int32_t[::1] order,
+cdef void sort_span(
+    const int32_t[::1] labels, const int32_t[::1] keys, index span, index spans, index m,
+    int32_t[::1] counts, int32_t[::1] order,
 ) noexcept nogil:
-    """A stable counting sort of rows start..stop. `counts` is scratch for m + 2."""
-    cdef index i
-    for i in range(m + 2):
+    """A stable counting sort of a span of rows, by their labels' keys if there are any."""
+    cdef index start = labels.shape[0] * span // spans, stop = labels.shape[0] * (span + 1) // spans
+    cdef index i, key
+    for i in range(m + 1):
         counts[i] = 0
     counts[0] = start
     for i in range(start, stop):
-        counts[labels[i] + 2] += 1
+        counts[1 + row_number(keys, max(labels[i], 0))] += 1
     for i in range(m):
         counts[i + 1] += counts[i]
     for i in range(start, stop):
-        order[counts[labels[i] + 1]] = i
-        counts[labels[i] + 1] += 1
-
-
-cdef void sort_span(
-    const int32_t[::1] labels, index span, index spans, index m, int32_t* counts, int32_t[::1] order
-) noexcept nogil:
-    cdef index n = labels.shape[0]
-    sort_by_label(
-        labels, n * span // spans, n * (span + 1) // spans, m, int_vector_view(counts, m + 2), order
-    )
+        key = row_number(keys, max(labels[i], 0))
+        order[counts[key]] = i
+        counts[key] += 1
 
 
 cdef struct Pass:  # what the tasks of one pass share
@@ -96,7 +89,9 @@ cdef struct Pass:  # what the tasks of one pass share
     index spans  # each is sorted by itself, in parallel; it is long enough to keep batches pure
 
 
-cdef void prepare_task(const Pass* state, int32_t[:, :] labels, index task) noexcept nogil:
+cdef void prepare_task(
+    const Pass* state, int32_t[:, :] labels, const int32_t[::1] keys, index task
+) noexcept nogil:
     cdef index run = task // (state.spans + 2), k = task % (state.spans + 2) - 2
     cdef index n = labels.shape[1], m = state.searches.screen.count, thread = omp_get_thread_num()
     if k == -2:
@@ -105,8 +100,9 @@ cdef void prepare_task(const Pass* state, int32_t[:, :] labels, index task) noex
         fill_tiles(&state.searches[run].tiles)
     elif state.order != NULL:
         sort_span(
-            int_vector_view(&labels[run, 0], n), k, state.spans, m,
-            state.counts + thread * state.counts_size, int_vector_view(state.order + run * n, n),
+            int_vector_view(&labels[run, 0], n), keys, k, state.spans, m,
+            int_vector_view(state.counts + thread * state.counts_size, m + 1),
+            int_vector_view(state.order + run * n, n),
         )
 
 
@@ -129,7 +125,8 @@ cdef void label_task(
 
 cdef bint assign_rows(
     Units units, const Lattice* lattice, const floating[:, ::1] values, const double[::1] weights,
-    bint gaps, int32_t[:, :] labels, double* moments, bint prune, int threads,
+    bint gaps, int32_t[:, :] labels, const int32_t[::1] keys, double* moments, bint prune,
+    int threads,
 ) noexcept nogil:
     """Replace each run's labels (-1 where there are none yet) and, unless it is NULL, fill
     `moments`, as (runs, units, moments). Returns False if memory ran out."""
@@ -164,7 +161,7 @@ cdef bint assign_rows(
         return release(&arena)
 
     for task in prange(runs * (state.spans + 2), num_threads=threads, schedule="dynamic"):
-        prepare_task(&state, labels, task)
+        prepare_task(&state, labels, keys, task)
     for task in prange(runs * chunks, num_threads=threads, schedule="dynamic"):
         label_task(&state, values, weights, gaps, labels, task)
     if moments != NULL:
@@ -178,7 +175,7 @@ cdef bint assign_rows(
 
 def assign(
     table, neighborhood, const floating[:, ::1] values, const double[::1] weights, bint gaps,
-    int32_t[:, :] labels, bint accumulate, bint prune, int threads,
+    int32_t[:, :] labels, const int32_t[::1] keys, bint accumulate, bint prune, int threads,
 ):
     """Relabel rows in place, for every run. Returns the moments if `accumulate`."""
     cdef Units units = units_of(table, 0)
@@ -194,7 +191,9 @@ def assign(
     cdef double* moments = &out[0, 0, 0] if accumulate else NULL
     cdef bint done
     with nogil:
-        done = assign_rows(units, chosen, values, weights, gaps, labels, moments, prune, threads)
+        done = assign_rows(
+            units, chosen, values, weights, gaps, labels, keys, moments, prune, threads
+        )
     if not done:
         raise MemoryError
     return result

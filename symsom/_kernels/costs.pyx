@@ -6,7 +6,9 @@ from cython.parallel cimport prange
 from libc.math cimport INFINITY, NAN, isnan
 from libc.stdint cimport int32_t, uint8_t
 
-from .simd cimport DOUBLES, d_all, d_if_nan, d_less, d_load, d_min, d_store, doubles, prefetch
+from .simd cimport (
+    DOUBLES, d_abs, d_all, d_if_nan, d_less, d_load, d_min, d_store, doubles, prefetch,
+)
 from .support cimport QUAD, Arena, ceil_div, index, release, reserve, thread_count
 
 
@@ -77,7 +79,7 @@ cdef void fill_tiles(Tiles* tiles) noexcept nogil:
 
 
 cdef inline void add_block_costs(
-    const Tiles* tiles, index block, const double** rows, bint gaps, doubles* out
+    const Tiles* tiles, index block, const double** rows, bint gaps, index whole_power, doubles* out
 ) noexcept nogil:
     cdef const Units* units = &tiles.units
     cdef const doubles* centres = tiles.centres + block * units.columns
@@ -85,15 +87,20 @@ cdef inline void add_block_costs(
     cdef const doubles* offsets = tiles.offsets + block * (units.groups + 1)
     cdef doubles total[QUAD]
     cdef doubles logs[QUAD]
-    cdef doubles error, offset
-    cdef index c, g, i
+    cdef doubles gap, error, offset
+    cdef index c, g, i, _power
     for i in range(QUAD):
         total[i] = logs[i] = d_all(0)
     for c in range(units.own):
         for i in range(QUAD):
-            if units.loss == KULLBACK_LEIBLER and c % DOUBLES == 0:
-                logs[i] = safe_log(d_load(rows[i] + c, units.own - c))
-            error = tile_loss(tiles, block, c, rows[i][c], (<double*>&logs[i])[c % DOUBLES])
+            if whole_power:
+                error = gap = d_abs(rows[i][c] - centres[c])
+                for _power in range(1, whole_power):
+                    error *= gap
+            else:
+                if units.loss == KULLBACK_LEIBLER and c % DOUBLES == 0:
+                    logs[i] = safe_log(d_load(rows[i] + c, units.own - c))
+                error = tile_loss(tiles, block, c, rows[i][c], (<double*>&logs[i])[c % DOUBLES])
             if gaps:
                 error = d_if_nan(d_all(rows[i][c]), d_all(0), error)
             total[i] += gains[c] * error
@@ -116,18 +123,23 @@ cdef void block_costs(
     const Tiles* tiles, index block, const double** rows, bint gaps, doubles* out
 ) noexcept nogil:
     """D between QUAD rows and one block of units."""
-    # A constant flag lets the compiler drop the tests for gaps from the common case.
+    cdef double power = 0 if tiles.units.loss == KULLBACK_LEIBLER else tiles.units.exponent
+    # Constant arguments let the compiler drop the tests from the common cases.
     if gaps:
-        add_block_costs(tiles, block, rows, True, out)
+        add_block_costs(tiles, block, rows, True, 0, out)
+    elif power == 1:
+        add_block_costs(tiles, block, rows, False, 1, out)
+    elif power == 3:
+        add_block_costs(tiles, block, rows, False, 3, out)
     else:
-        add_block_costs(tiles, block, rows, False, out)
+        add_block_costs(tiles, block, rows, False, 0, out)
 
 
 cdef void nearest_units(
     const Tiles* tiles, const double** quad, bint gaps, const int32_t* candidates, index count,
     int32_t* winners,
 ) noexcept nogil:
-    """The nearest units of QUAD rows, among the blocks that hold a candidate. Those are in order."""
+    """The nearest units of QUAD rows, among the blocks that hold one of the sorted candidates."""
     cdef doubles found[QUAD]
     cdef double least[QUAD]
     cdef index block = -1, k, i, lane

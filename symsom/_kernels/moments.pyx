@@ -10,7 +10,7 @@ from libc.string cimport memcpy, memset
 from .batch cimport BATCH, BATCH_VECTORS, Batch, fetch_row, gather, load_row, rows_mask
 from .simd cimport (
     DOUBLES, FLOATS, d_all, d_if_less, d_if_nan, d_load, d_max, d_store, doubles, f_abs, f_all,
-    f_less, floats, lowest_bit, omp_get_thread_num,
+    f_less, floats, i_differ, ints, lowest_bit, omp_get_thread_num,
 )
 from .support cimport (
     CACHE_LINE, QUAD, Arena, ceil_div, chunk_count, index, release, reserve, thread_count,
@@ -222,7 +222,15 @@ cdef void list_moves(
     """Sort a span's moves by unit, from -1: i for a row that came, and ~i for one that left."""
     cdef index n = after.shape[0], start = n * span // ends.shape[0], count = start, i, k
     cdef bint leaving = before.shape[0] > 0
-    for i in range(start, n * (span + 1) // ends.shape[0]):
+    cdef index stop = n * (span + 1) // ends.shape[0], whole = stop - (stop - start) % FLOATS
+    cdef unsigned changed
+    for i from start <= i < (whole if leaving else start) by FLOATS:
+        changed = i_differ((<ints*>&before[i])[0], (<ints*>&after[i])[0])
+        while changed:
+            moved[count] = i + lowest_bit(changed)
+            count += 1
+            changed &= changed - 1
+    for i in range(whole if leaving else start, stop):
         moved[count] = i
         count += not leaving or before[i] != after[i]
     ends[span, 0] = 2 * start

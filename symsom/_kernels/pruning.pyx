@@ -8,9 +8,9 @@ from .batch cimport BATCH, BATCH_VECTORS
 from .costs cimport Units, gain_of_column
 from .screen cimport UNDERFLOW, Screen, batch_max
 from .simd cimport (
-    FLOATS, f_abs, f_all, f_less, f_max, f_min, f_most, floats, lowest_bit, transpose,
+    FLOATS, f_abs, f_all, f_least, f_less, f_max, f_min, floats, lowest_bit, transpose,
 )
-from .support cimport Arena, ceil_div, index, reserve
+from .support cimport QUAD, Arena, ceil_div, index, reserve
 
 # The margins of the test, in error bounds.
 cdef enum:
@@ -76,42 +76,66 @@ cdef void fit_shear(Ellipsoid* shape, const Screen* screen, const Units* units) 
         shape.inverse_widths[k] = 1 / shape.widths[k]
 
 
+cdef index fit_gaps(Ellipsoid* shape, const Screen* screen) noexcept nogil:
+    """Each unit's cost at the middle. Returns the nearest unit."""
+    cdef index features = screen.features, own = screen.own, nearest = 0, v, k, u
+    cdef const floats* slopes = <floats*>screen.slopes_across
+    cdef const floats* centres = <floats*>screen.centres_across
+    cdef floats total[QUAD]
+    cdef floats gap, lowest = f_all(INFINITY)
+    for v from 0 <= v < screen.padded // FLOATS by QUAD:
+        for u in range(QUAD):
+            total[u] = (<floats*>screen.biases)[v + u]
+        for k in range(own):
+            for u in range(QUAD):
+                gap = f_abs(f_all(shape.middle[k]) - centres[(v + u) * own + k])
+                total[u] += slopes[(v + u) * features + k] * gap
+        for k in range(own, features):
+            for u in range(QUAD):
+                total[u] += slopes[(v + u) * features + k] * f_all(shape.middle[k])
+        for u in range(QUAD):
+            (<floats*>shape.gaps)[v + u], lowest = total[u], f_min(total[u], lowest)
+    cdef float least = f_least(lowest)
+    while nearest + FLOATS < screen.count and (
+        f_least((<floats*>(shape.gaps + nearest))[0]) > least
+    ):
+        nearest += FLOATS
+    while nearest < screen.count - 1 and shape.gaps[nearest] > least:
+        nearest += 1
+    return nearest
+
+
 cdef void fit_ellipsoid(
     Ellipsoid* shape, const Screen* screen, const Units* units, const floats* z, float row_error
 ) noexcept nogil:
-    cdef index features = screen.features, vectors = screen.padded // FLOATS, own = screen.own
-    cdef floats* gaps = <floats*>shape.gaps
-    cdef const floats* slopes = <floats*>screen.slopes_across
-    cdef const floats* centres = <floats*>screen.centres_across
-    cdef floats total, x, lowest = f_all(INFINITY)
-    cdef index k, v, square, nearest = 0
-    fit_shape(shape, features, z)
+    fit_shape(shape, screen.features, z)
     fit_shear(shape, screen, units)
-    for v in range(vectors):
-        total = (<floats*>screen.biases)[v]
-        for k in range(own):
-            total += slopes[v * features + k] * f_abs(f_all(shape.middle[k]) - centres[v * own + k])
-        for k in range(own, features):
-            total += slopes[v * features + k] * f_all(shape.middle[k])
-        gaps[v], lowest = total, f_min(total, lowest)
-    cdef float least = -f_most(-lowest)
-    while nearest < screen.count - 1 and shape.gaps[nearest] > least:
-        nearest += 1
-    least = shape.gaps[nearest] + NEAREST_ERRORS * screen.errors[nearest]
+    cdef index nearest = fit_gaps(shape, screen), features = screen.features, v, k, u, square
+    cdef float least = shape.gaps[nearest] + NEAREST_ERRORS * screen.errors[nearest]
+    cdef const float* home = screen.slopes + nearest * features
+    cdef const floats* slopes
+    cdef floats total[QUAD]
+    cdef floats x, tangent
     least += MIDDLE_ERRORS * row_error
-    cdef const float* own_slopes = screen.slopes + nearest * features
-    for v in range(vectors):
-        gaps[v] -= f_all(least) + (<floats*>screen.errors)[v]
-        total = f_all(UNDERFLOW)
+    for v from 0 <= v < screen.padded // FLOATS by QUAD:
+        slopes = <floats*>screen.slopes_across + v * features
+        for u in range(QUAD):
+            (<floats*>shape.gaps)[v + u] -= f_all(least) + (<floats*>screen.errors)[v + u]
+            total[u] = f_all(UNDERFLOW)
+        for k in range(screen.own, screen.squares):
+            square, tangent = screen.squares + gain_of_column(units, k), f_all(shape.tangents[k])
+            for u in range(QUAD):
+                x = slopes[u * features + k] - f_all(home[k])
+                x += (slopes[u * features + square] - f_all(home[square])) * tangent
+                total[u] += x * x * f_all(shape.widths[k])
         for k in range(features):
-            x = slopes[v * features + k] - f_all(-own_slopes[k] if k < own else own_slopes[k])
-            if own <= k < screen.squares:
-                square = screen.squares + gain_of_column(units, k)
-                x += (slopes[v * features + square] - f_all(own_slopes[square])) * f_all(
-                    shape.tangents[k]
-                )
-            total += x * x * f_all(shape.widths[k])
-        (<floats*>shape.tilts)[v] = total
+            if screen.own <= k < screen.squares:
+                continue
+            for u in range(QUAD):
+                x = slopes[u * features + k] - f_all(-home[k] if k < screen.own else home[k])
+                total[u] += x * x * f_all(shape.widths[k])
+        for u in range(QUAD):
+            (<floats*>shape.tilts)[v + u] = total[u]
 
 
 cdef inline void add_feature(

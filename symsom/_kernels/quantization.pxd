@@ -58,6 +58,9 @@ cdef struct QuantizedUnits:  # each has a stand-in after the last unit, which ne
     UnitTerms* terms
     float* slopes  # (units, padded)
     int32_t* words  # (units, words)
+    # The first stage again, as (units / FLOATS, 1 + linear_terms, FLOATS): the bias, and then the
+    # slope of the lower bound along the row's scale, its loss, and each of its coordinates.
+    float* across
     double* float64_errors  # D's own rounding is at most this times 1 + |z|^2
 
 
@@ -68,10 +71,14 @@ cdef struct Scratch:  # one thread's
 
 cdef Quantizer quantizer_of(quantizer, table, index run) except *
 cdef Scratch new_scratch(Arena* arena, const Quantizer* quantizer) noexcept nogil
-cdef float expand_row(
+cdef void expand_row(
     const Quantizer* quantizer, const void* row, bint single, double* scratch, float* z
 ) noexcept nogil
 cdef QuantizedUnits new_quantized_units(Arena* arena, const Quantizer* quantizer) noexcept nogil
 cdef void quantize_units(
     const Quantizer* quantizer, index start, Scratch scratch, QuantizedUnits out
 ) noexcept nogil
+
+
+cdef inline index linear_terms(const Quantizer* quantizer) noexcept nogil:
+    return 2 * quantizer.first[1] - HEADER

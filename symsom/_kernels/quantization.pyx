@@ -24,6 +24,9 @@ cdef enum:
     DEPTH = 64  # features summed before they join the total, which bounds the rounding
     CHUNK = 256
 
+# Local gains differ less than slopes do, and a bound on a product is tightest where the two
+# vectors have like proportions.
+cdef double LOSS_SCALE = 0.25
 cdef double MAX_SQUARE = 1e30  # a longer vector might overflow float32
 # Of the sizes of D's terms. It covers a sum over 20,000 columns, and logarithms of up to 700.
 cdef double FLOAT64_ROUNDING = 4e-12
@@ -79,52 +82,81 @@ cdef inline void narrow_all(const Quantizer* q, double* values, float* out) noex
         (<floats*>out)[k] = narrow((<doubles*>values)[2 * k], (<doubles*>values)[2 * k + 1])
 
 
-cdef inline double expand_columns(
-    const Quantizer* q, const void* row, bint single, bint gaps, double* z, double* losses
+cdef inline doubles centred(
+    const void* row, bint single, const double* origin, index c, index count
 ) noexcept nogil:
-    cdef index width = q.units.columns, own = q.units.own, c = 0, left
-    cdef const double* origins = q.units.origin
+    """A gap counts as the origin."""
+    cdef doubles x = load_row(row, single, c, count) - d_load(origin + c, count)
+    return d_if_nan(x, d_all(0), x)
+
+
+cdef inline void scale_columns(
+    const Quantizer* q, const void* row, bint single, float* z
+) noexcept nogil:
+    cdef const double* origin = q.units.origin
     cdef const double* scales = q.scales
+    cdef index width = q.units.columns, whole = width - width % FLOATS, c, d
+    for c from 0 <= c < whole by FLOATS:
+        d = c + DOUBLES
+        (<floats*>(z + c))[0] = narrow(
+            centred(row, single, origin, c, DOUBLES) * d_load(scales + c, DOUBLES),
+            centred(row, single, origin, d, DOUBLES) * d_load(scales + d, DOUBLES),
+        )
+    if whole < width:
+        c, d = whole, whole + DOUBLES
+        (<floats*>(z + c))[0] = narrow(
+            centred(row, single, origin, c, width - c) * d_load(scales + c, width - c),
+            centred(row, single, origin, d, width - d) * d_load(scales + d, width - d),
+        )
+
+
+cdef double column_losses(
+    const Quantizer* q, const void* row, bint single, double* out
+) noexcept nogil:
+    """Each column's loss about the origin, times its gain. Returns their sum."""
+    cdef index width = q.units.columns, own = q.units.own, c
+    cdef const double* origins = q.units.origin
     cdef const double* gains = q.units.column_gains
-    cdef doubles x, origin, loss, total = d_all(0)
-    while c < width:
-        left = min(<index>DOUBLES, (own if c < own else width) - c)
-        x, origin = load_row(row, single, c, left), d_load(origins + c, left)
-        if gaps:
-            x = d_if_nan(x, origin, x)
-        loss = (x - origin) * (x - origin)
-        if c < own:
-            loss = own_loss(&q.units, x, safe_log(x), origin, safe_log(origin))
-        loss *= d_load(gains + c, left)
-        total += loss
-        d_store(z + c, (x - origin) * d_load(scales + c, left), DOUBLES)
-        d_store(losses + c, loss, DOUBLES)
-        c += left
+    cdef doubles x, origin, total = d_all(0), scale = d_all(q.column_scale)
+    for c from 0 <= c < own by DOUBLES:
+        x, origin = load_row(row, single, c, own - c), d_load(origins + c, own - c)
+        x = d_if_nan(x, origin, x)
+        x = own_loss(&q.units, x, safe_log(x), origin, safe_log(origin))
+        x *= d_load(gains + c, own - c) * scale
+        total += x
+        d_store(out + c, x, DOUBLES)
+    for c from own <= c < width by DOUBLES:
+        x = centred(row, single, origins, c, width - c)
+        x *= x * (d_load(gains + c, width - c) * scale)
+        total += x
+        d_store(out + c, x, DOUBLES)
     return d_sum(total)
 
 
-cdef float expand_row(
+cdef void expand_row(
     const Quantizer* q, const void* row, bint single, double* scratch, float* z
 ) noexcept nogil:
-    """Write a row's features, and return its loss about the origin."""
-    cdef const Units* units = &q.units
-    cdef double* losses = scratch + q.padded + DOUBLES
-    cdef index width = units.columns, c, g
-    cdef double total, loss = 0
-    if q.gaps:
-        total = expand_columns(q, row, single, True, scratch, losses)
-    elif single:
-        total = expand_columns(q, row, True, False, scratch, losses)
+    """Write a row's features, padded with zeros."""
+    cdef const int32_t* group = q.units.group
+    cdef index width = q.units.columns, c, g
+    cdef double loss = 0
+    (<floats*>(z + q.padded))[-1] = f_all(0)
+    if single:
+        scale_columns(q, row, True, z)
     else:
-        total = expand_columns(q, row, False, False, scratch, losses)
-    for c in range(width if units.local else 0):
-        loss = losses[c] + (0 if c == units.lead[units.group[c]] else loss)
-        scratch[width + units.group[c]] = loss * q.column_scale
-    for g in range(units.groups if q.gaps else 0):
-        c = units.lead[g]
-        scratch[q.flags + g] = isnan((<const float*>row)[c] if single else (<const double*>row)[c])
-    narrow_all(q, scratch, z)
-    return 0 if units.local else total * q.column_scale
+        scale_columns(q, row, False, z)
+    if q.units.local:
+        column_losses(q, row, single, scratch)
+        if q.units.groups == width and not q.units.own:
+            for c in range(width):
+                z[width + c] = scratch[c] * LOSS_SCALE
+        else:
+            for c in range(width):
+                loss = scratch[c] + (loss if c and group[c] == group[c - 1] else 0)
+                z[width + group[c]] = loss * LOSS_SCALE
+    for g in range(q.units.groups if q.gaps else 0):
+        c = q.units.lead[g]
+        z[q.flags + g] = isnan((<const float*>row)[c] if single else (<const double*>row)[c])
 
 
 cdef void project(const Quantizer* q, const float* vectors, float* out) noexcept nogil:
@@ -184,40 +216,48 @@ cdef float quantize_vector(
 
 cdef void quantize_chunk(
     const Quantizer* q, const floating[:, ::1] values, index start, index stop, Scratch scratch,
-    bint losses_only, int32_t[:, ::1] out,
+    int32_t[:, ::1] out,
 ) noexcept nogil:
     cdef float coordinates[QUAD * MAX_RANK]
-    cdef float losses[QUAD]
     cdef int32_t* words = <int32_t*>scratch.values
+    cdef const floating* row
     cdef index first, i, c
     cdef float scale
     for first from start <= first < stop by QUAD:
         for i in range(QUAD):
             for c in range(0, values.shape[1], 8):
                 prefetch(&values[min(first + 2 * QUAD + i, stop - 1), c])
-            losses[i] = expand_row(
-                q, &values[min(first + i, stop - 1), 0], floating is float, scratch.values,
-                scratch.features + i * q.padded,
-            )
-        if q.rank and not losses_only:
+            row = &values[min(first + i, stop - 1), 0]
+            expand_row(q, row, floating is float, scratch.values, scratch.features + i * q.padded)
+        if q.rank:
             project(q, scratch.features, coordinates)
         for i in range(min(<index>QUAD, stop - first)):
-            if not losses_only:
-                scale = quantize_vector(
-                    q, scratch.features + i * q.padded, coordinates + i * MAX_RANK, 1, words
-                )
-                memcpy(&out[first + i, 0], words, out.shape[1] * sizeof(int32_t))
-                memcpy(&out[first + i, SCALE], &scale, sizeof(float))
-            memcpy(&out[first + i, LOSS], &losses[i], sizeof(float))
+            scale = quantize_vector(
+                q, scratch.features + i * q.padded, coordinates + i * MAX_RANK, 1, words
+            )
+            words[LOSS] = 0
+            memcpy(words + SCALE, &scale, sizeof(float))
+            memcpy(&out[first + i, 0], words, out.shape[1] * sizeof(int32_t))
+
+
+cdef void write_losses(
+    const Quantizer* q, const floating[:, ::1] values, index start, index stop, double* scratch,
+    int32_t[:, ::1] out,
+) noexcept nogil:
+    cdef index i
+    cdef float loss
+    for i in range(start, stop):
+        loss = column_losses(q, &values[i, 0], floating is float, scratch)
+        memcpy(&out[i, LOSS], &loss, sizeof(float))
 
 
 def quantize(quantizer, table, index run, const floating[:, ::1] values, known, int threads):
-    """The quantized rows. If they are `known`, only their losses are written anew."""
+    """The quantized rows, with losses of 0. Once they are `known`, write their losses."""
     cdef Quantizer q = quantizer_of(quantizer, table, run)
-    cdef index n = values.shape[0], words = q.first[q.stages], start, k
-    cdef bint losses_only = known is not None
+    cdef index n = values.shape[0], words = q.first[q.stages], start, stop, k
+    cdef bint losses = known is not None
     # The search reads whole vectors, and so past the last row.
-    result = known if losses_only else np.empty((n + FLOATS, words), np.int32)[:n]
+    result = known if losses else np.empty((n + FLOATS, words), np.int32)[:n]
     cdef int32_t[:, ::1] out = result
     cdef Arena arena = Arena(NULL, False)
     cdef Scratch* scratch = <Scratch*>reserve(&arena, threads, sizeof(Scratch))
@@ -226,10 +266,11 @@ def quantize(quantizer, table, index run, const floating[:, ::1] values, known, 
     if not arena.failed:
         threads = thread_count(threads, ceil_div(n, CHUNK), <double>n * q.features)
         for start in prange(0, n, CHUNK, nogil=True, num_threads=threads, schedule="guided"):
-            quantize_chunk(
-                &q, values, start, min(start + CHUNK, n), scratch[omp_get_thread_num()],
-                losses_only, out,
-            )
+            stop = min(start + CHUNK, n)
+            if losses:
+                write_losses(&q, values, start, stop, scratch[omp_get_thread_num()].values, out)
+            else:
+                quantize_chunk(&q, values, start, stop, scratch[omp_get_thread_num()], out)
     if not release(&arena):
         raise MemoryError
     return result
@@ -249,16 +290,19 @@ def features(quantizer, table, const double[:, ::1] values):
 
 cdef QuantizedUnits new_quantized_units(Arena* arena, const Quantizer* q) noexcept nogil:
     cdef index m = q.units.count, words = q.first[q.stages]
+    cdef index size = (1 + linear_terms(q)) * FLOATS
     cdef QuantizedUnits units = QuantizedUnits(
         <UnitTerms*>reserve(arena, m + 1, sizeof(UnitTerms)),
         <float*>reserve(arena, (m + QUAD) * q.padded, sizeof(float)),
         <int32_t*>reserve(arena, (m + 1) * words, sizeof(int32_t)),
+        <float*>reserve(arena, ceil_div(m, FLOATS) * size, sizeof(float)),
         <double*>reserve(arena, m, sizeof(double)),
     )
     if not arena.failed:
         units.terms[m] = UnitTerms(0, INFINITY, 0, 0)
         memset(units.slopes + m * q.padded, 0, QUAD * q.padded * sizeof(float))
         memset(units.words + m * words, 0, words * sizeof(int32_t))
+        memset(units.across + (m - 1) // FLOATS * size, 0, size * sizeof(float))
     return units
 
 
@@ -295,6 +339,18 @@ cdef double unit_slopes(const Quantizer* q, index r, double* slopes, double* siz
     return bias
 
 
+cdef void lay_across(const Quantizer* q, QuantizedUnits units, index r) noexcept nogil:
+    cdef UnitTerms terms = units.terms[r]
+    cdef const int16_t* integers = <int16_t*>(units.words + r * q.first[q.stages] + HEADER)
+    cdef float* out = units.across + r // FLOATS * (1 + linear_terms(q)) * FLOATS + r % FLOATS
+    cdef index k
+    out[0] = terms.bias
+    out[(1 + SCALE) * FLOATS] = -q.errors[0] * terms.scale
+    out[(1 + LOSS) * FLOATS] = terms.loss_slope
+    for k in range(HEADER, linear_terms(q)):
+        out[(1 + k) * FLOATS] = integers[k - HEADER] * terms.scale
+
+
 cdef void quantize_units(
     const Quantizer* q, index start, Scratch scratch, QuantizedUnits out
 ) noexcept nogil:
@@ -312,6 +368,7 @@ cdef void quantize_units(
         loss_slope = 0 if units.local else (units.unit_gains[r] - q.mean_gains[0]) * q.unit_scale
         for g in range(gains if units.local else 0):
             excess[g] = (units.unit_gains[r * gains + g] - q.mean_gains[g]) * q.unit_scale
+            excess[g] /= LOSS_SCALE
         narrow_all(q, slopes, out.slopes + r * q.padded)
         error = EXTRA_ROUNDINGS * ROUNDOFF * fabs(bias) + UNDERFLOW
         out.terms[r] = UnitTerms(0, bias - error, loss_slope, error)
@@ -324,3 +381,4 @@ cdef void quantize_units(
             q, out.slopes + r * q.padded, coordinates + i * MAX_RANK, -1, <int32_t*>scratch.values
         )
         memcpy(out.words + r * words, scratch.values, words * sizeof(int32_t))
+        lay_across(q, out, r)

@@ -12,6 +12,7 @@ def assign_quantized(
     values: Floats,
     quantized: NDArray[np.int32],
     labels: Labels,
+    keys: Labels | None,
     guess: bool,
     threads: int,
 ) -> bool: ...

@@ -6,20 +6,21 @@ row that is still unsettled is read in float32, and at last in float64, which de
 
 from cython cimport floating
 from cython.parallel cimport prange
-from libc.math cimport INFINITY, fabs
-from libc.stdint cimport int32_t
+from libc.math cimport INFINITY, fabs, sqrt
+from libc.stdint cimport int32_t, uint64_t
+from libc.string cimport memcpy
 
 from .assignment cimport sort_span
-from .batch cimport as_doubles, fetch_row, row_number
+from .batch cimport BATCH, BATCH_VECTORS, as_doubles, row_number
 from .costs cimport Tiles, fill_block, is_empty, nearest_units, new_tiles
 from .quantization cimport (
-    LOSS, MAX_LENGTH, SCALE, QuantizedUnits, Quantizer, Scratch, UnitTerms, expand_row,
-    new_quantized_units, new_scratch, quantize_units, quantizer_of,
+    HEADER, LOSS, MAX_LENGTH, SCALE, QuantizedUnits, Quantizer, Scratch, UnitTerms, expand_row,
+    linear_terms, new_quantized_units, new_scratch, quantize_units, quantizer_of,
 )
-from .screen cimport EXTRA_ROUNDINGS, MAX_ERROR, ROUNDOFF, TopTwo, no_top_two, offer
+from .screen cimport EXTRA_ROUNDINGS, MAX_ERROR, ROUNDOFF, TopTwo, batch_max, no_top_two, offer
 from .simd cimport (
-    FLOATS, f_all, f_less, f_min, f_sum, floats, i_add_products, i_all, i_to_floats, ints,
-    lowest_bit, omp_get_thread_num, prefetch, transpose,
+    FLOATS, f_abs, f_all, f_least, f_less, f_max, f_min, f_most, f_sum, floats, i_add_products,
+    i_all, i_high, i_low, i_to_floats, ints, lowest_bit, omp_get_thread_num, prefetch, transpose,
 )
 from .support cimport (
     CACHE_LINE, QUAD, Arena, ceil_div, chunk_count, index, release, reserve, thread_count,
@@ -29,6 +30,7 @@ from .views cimport int_vector_view
 cdef enum:
     PAIR = 2  # vectors of rows in a tile: few, so that the rows have most candidates in common
     ROWS = PAIR * FLOATS
+    TILES = BATCH // ROWS
     ALL_LANES = (1 << FLOATS) - 1
 
 
@@ -41,73 +43,84 @@ cdef struct Model:  # what the threads share
     float float64_error
 
 
-cdef struct Workspace:  # one thread's
-    Scratch scratch
+cdef struct Tile:
     floats* z  # (words, PAIR)
     floats row_errors[PAIR]  # twice the bound on what does not grow with the unit
-    int32_t* candidates
+    floats ceilings[PAIR]  # a unit whose lower bound is past this has lost
+    const int32_t* units  # that have not lost
+    index count
+    const int32_t** upcoming  # the rows that take its place next, or NULL if they follow these
+
+
+cdef struct Workspace:  # one thread's
+    Scratch scratch
+    Tile tiles[TILES]
+    float* box  # (2, linear terms): its centre and half-widths
+    int32_t* nearby  # the batch's candidates
+    int32_t* candidates  # a tile's
     floats* lower  # (candidates, PAIR): bounds on D
-    int32_t* contenders  # of one row
+    int32_t* contenders  # a row's
     float* refined  # their bounds
-    int32_t* counts
     char padding[CACHE_LINE]
 
 
 cdef Workspace new_workspace(Arena* arena, const Quantizer* q) noexcept nogil:
-    cdef index m = q.units.count + ROWS + QUAD
+    cdef index m = q.units.count + FLOATS + QUAD, t
     cdef Workspace work
     work.scratch = new_scratch(arena, q)
-    work.z = <floats*>reserve(arena, (q.first[q.stages] + FLOATS) * PAIR, sizeof(floats))
+    for t in range(TILES):
+        work.tiles[t].z = <floats*>reserve(arena, q.first[q.stages] + FLOATS, PAIR * sizeof(floats))
+    work.box = <float*>reserve(arena, 2 * linear_terms(q), sizeof(float))
+    work.nearby = <int32_t*>reserve(arena, m, sizeof(int32_t))
     work.candidates = <int32_t*>reserve(arena, m, sizeof(int32_t))
     work.lower = <floats*>reserve(arena, m * PAIR, sizeof(floats))
     work.contenders = <int32_t*>reserve(arena, m, sizeof(int32_t))
     work.refined = <float*>reserve(arena, m, sizeof(float))
-    work.counts = <int32_t*>reserve(arena, m, sizeof(int32_t))
     return work
 
 
-cdef inline void load_tile(
-    const Model* model, Workspace* work, const int32_t** rows, const int32_t** upcoming, index words
+cdef void load_tile(
+    const Model* model, Tile* tile, const int32_t** rows, index words
 ) noexcept nogil:
-    """Put a row in each lane, and meanwhile fetch the upcoming rows."""
+    """Put a row in each lane."""
     cdef floats square[FLOATS]
-    cdef floats* z = work.z
+    cdef floats* z = tile.z
     cdef floats length
     cdef index v, k, i
     for v in range(PAIR):
         for k from 0 <= k < words by FLOATS:
             for i in range(FLOATS):
-                prefetch(upcoming[v * FLOATS + i] + min(k + FLOATS, words) - 1)
                 square[i] = (<const floats*>(rows[v * FLOATS + i] + k))[0]
             transpose(square)
             for i in range(FLOATS):
                 z[(k + i) * PAIR + v] = square[i]
         length = z[SCALE * PAIR + v] * f_all(MAX_LENGTH)
-        work.row_errors[v] = f_all(2 * model.float64_error) * (f_all(1) + length * length) + (
+        tile.row_errors[v] = f_all(2 * model.float64_error) * (f_all(1) + length * length) + (
             f_all(2 * EXTRA_ROUNDINGS * ROUNDOFF * model.largest.loss_slope) * z[LOSS * PAIR + v]
         )
+        tile.ceilings[v] = f_all(INFINITY)
 
 
 cdef inline void lower_bounds(
-    const Model* model, const floats* z, index stage, const int32_t* units, floats* out
+    const Model* model, const floats* z, index stage, const int32_t* units, index count, floats* out
 ) noexcept nogil:
-    """Bounds on D, as (QUAD, PAIR), for QUAD units: the innermost loop."""
+    """Bounds on D, as (count, PAIR), for a constant count of units: the innermost loop."""
     cdef const Quantizer* q = &model.quantizer
     cdef ints total[QUAD][PAIR]
     cdef const int32_t* words[QUAD]
     cdef const UnitTerms* terms
     cdef index k, u, v
-    for u in range(QUAD):
+    for u in range(count):
         words[u] = model.units.words + units[u] * q.first[q.stages]
         for v in range(PAIR):
             total[u][v] = i_all(-q.errors[stage])
     for k in range(q.first[stage], q.first[stage + 1]):
-        for u in range(QUAD):
+        for u in range(count):
             for v in range(PAIR):
                 total[u][v] = i_add_products(
                     total[u][v], i_all(words[u][k]), (<const ints*>z)[k * PAIR + v]
                 )
-    for u in range(QUAD):
+    for u in range(count):
         terms = model.units.terms + units[u]
         for v in range(PAIR):
             out[u * PAIR + v] = (
@@ -117,13 +130,25 @@ cdef inline void lower_bounds(
 
 
 cdef inline floats ceiling(
-    const Model* model, const Workspace* work, floats lower, UnitTerms terms, index v
+    const Model* model, const Tile* tile, index v, floats lower, UnitTerms terms
 ) noexcept nogil:
-    """A unit whose lower bound is past this has lost to the one that has these terms."""
+    """From the last stage's lower bound for a unit that has these terms."""
     cdef float error = model.quantizer.errors[model.quantizer.stages - 1]
-    return lower + work.row_errors[v] + (
-        f_all(2 * error * terms.scale) * work.z[SCALE * PAIR + v] + f_all(2 * terms.error)
+    return lower + tile.row_errors[v] + (
+        f_all(2 * error * terms.scale) * tile.z[SCALE * PAIR + v] + f_all(2 * terms.error)
     )
+
+
+cdef void lower_ceilings(const Model* model, Tile* tile, const int32_t* units) noexcept nogil:
+    """Lower a tile's ceilings to those of these units, one for each row."""
+    cdef floats found[PAIR]
+    cdef index i, v
+    for i in range(ROWS):
+        if i == 0 or units[i] != units[i - 1]:
+            lower_bounds(model, tile.z, model.quantizer.stages - 1, units + i, 1, found)
+            for v in range(PAIR):
+                found[v] = ceiling(model, tile, v, found[v], model.units.terms[units[i]])
+                tile.ceilings[v] = f_min(found[v], tile.ceilings[v])
 
 
 cdef inline void pad(int32_t* units, index count, index m) noexcept nogil:
@@ -132,53 +157,109 @@ cdef inline void pad(int32_t* units, index count, index m) noexcept nogil:
         units[count + u] = m
 
 
-cdef index prune(const Model* model, Workspace* work, index hints) noexcept nogil:
-    """List the units that the short stages leave, beside the `hints` in `work.contenders`."""
-    cdef index m = model.quantizer.units.count, last = model.quantizer.stages - 1
-    cdef index count = m, left, stage, k, u, v
-    cdef const int32_t* units = model.every_unit
-    cdef int32_t* survivors = work.candidates
-    cdef floats found[QUAD * PAIR]
-    cdef floats ceilings[PAIR]
-    cdef unsigned lost
-    pad(work.contenders, hints, m)
-    for v in range(PAIR):
-        ceilings[v] = f_all(INFINITY)
-    for k from 0 <= k < hints by QUAD:
-        lower_bounds(model, work.z, last, work.contenders + k, found)
-        for u in range(QUAD):
-            for v in range(PAIR):
-                ceilings[v] = f_min(ceiling(
-                    model, work, found[u * PAIR + v], model.units.terms[work.contenders[k + u]], v
-                ), ceilings[v])
-    for stage in range(last):
-        left = 0
-        for k from 0 <= k < count by QUAD:
-            lower_bounds(model, work.z, stage, units + k, found)
-            for u in range(QUAD):
-                lost = ALL_LANES
-                for v in range(PAIR):
-                    lost &= f_less(ceilings[v], found[u * PAIR + v])
-                survivors[left] = units[k + u]
-                left += (lost != ALL_LANES) & (k + u < count)
-        pad(survivors, left, m)
-        units, count = survivors, left
+cdef inline floats linear_term(const floats* z, index k) noexcept nogil:
+    if k < HEADER:
+        return z[k * PAIR]
+    cdef ints pairs = (<const ints*>z)[(k + HEADER) // 2 * PAIR]
+    return i_to_floats(i_high(pairs) if k % 2 else i_low(pairs)) * z[SCALE * PAIR]
+
+
+cdef float fit_box(const Model* model, Workspace* work, const float* unit) noexcept nogil:
+    """Enclose a batch, and return the most by which a ceiling passes this unit's lower bound."""
+    cdef index terms = linear_terms(&model.quantizer), k, v
+    cdef floats excess[BATCH_VECTORS]
+    cdef floats x, low, high
+    for v in range(BATCH_VECTORS):
+        excess[v] = work.tiles[v // PAIR].ceilings[v % PAIR] - f_all(unit[0])
+    for k in range(terms):
+        low, high = f_all(INFINITY), f_all(-INFINITY)
+        for v in range(BATCH_VECTORS):
+            x = linear_term(work.tiles[v // PAIR].z + v % PAIR, k)
+            low, high = f_min(x, low), f_max(x, high)
+            excess[v] -= x * f_all(unit[(1 + k) * FLOATS])
+        work.box[k] = (f_most(high) + f_least(low)) / 2
+        work.box[terms + k] = (f_most(high) - f_least(low)) / 2
+    return batch_max(excess)
+
+
+cdef index prune_batch(const Model* model, Workspace* work, index home) noexcept nogil:
+    """List the units that may win somewhere in a box about the batch.
+
+    The first stage's lower bound is linear in the row. So is its lead over the `home` unit's,
+    which is therefore least at a corner.
+    """
+    cdef const Quantizer* q = &model.quantizer
+    cdef index terms = linear_terms(q), m = q.units.count, count = 0, first, k
+    cdef const float* unit = model.units.across + home // FLOATS * (1 + terms) * FLOATS
+    unit += home % FLOATS
+    cdef float needed = fit_box(model, work, unit)
+    cdef const float* centre = work.box
+    cdef const float* radius = work.box + terms
+    # This test's own rounding. A corner is at most sqrt(terms) times as long as the longest row.
+    cdef float rounding = (4 * terms + EXTRA_ROUNDINGS) * ROUNDOFF
+    cdef float stretch = rounding * sqrt(terms) * MAX_LENGTH * MAX_LENGTH / q.errors[0]
+    stretch *= centre[SCALE] + radius[SCALE]
+    needed += rounding * (needed + fabs(unit[0])) - stretch * unit[(1 + SCALE) * FLOATS]
+    needed += 2 * rounding * model.largest.loss_slope * (centre[LOSS] + radius[LOSS])
+    cdef const floats* slopes = <floats*>model.units.across
+    cdef floats lead, slack, slope
+    cdef unsigned alive
+    for first from 0 <= first < m by FLOATS:
+        lead = slopes[0] - f_all(unit[0])
+        slack = f_abs(slopes[0]) * f_all(rounding) - slopes[1 + SCALE] * f_all(stretch)
+        for k in range(terms):
+            slope = slopes[1 + k] - f_all(unit[(1 + k) * FLOATS])
+            lead += slope * f_all(centre[k])
+            slack += f_abs(slope) * f_all(radius[k])
+        slopes += 1 + terms
+        alive = f_less(slack + f_all(needed), lead) ^ ALL_LANES
+        while alive:
+            work.nearby[count] = first + lowest_bit(alive)
+            count += work.nearby[count] < m
+            alive &= alive - 1
+    pad(work.nearby, count, m)
     return count
 
 
-cdef void rank_units(
-    const Model* model, Workspace* work, index stage, const int32_t* units, index count,
-    TopTwo* out,
+cdef index prune_tile(
+    const Model* model, const Tile* tile, index stage, const int32_t* units, index count,
+    int32_t* survivors,
 ) noexcept nogil:
+    """List the units that a short stage leaves, and return their number."""
+    cdef floats found[QUAD * PAIR]
+    cdef index left = 0, k, u, v
+    cdef unsigned lost
+    for k from 0 <= k < count by QUAD:
+        lower_bounds(model, tile.z, stage, units + k, QUAD, found)
+        for u in range(QUAD):
+            lost = ALL_LANES
+            for v in range(PAIR):
+                lost &= f_less(tile.ceilings[v], found[u * PAIR + v])
+            survivors[left] = units[k + u]
+            left += (lost != ALL_LANES) & (k + u < count)
+    pad(survivors, left, model.quantizer.units.count)
+    return left
+
+
+cdef void rank_units(
+    const Model* model, const Tile* tile, index stage, const int32_t* units, index count,
+    floats* lower, TopTwo* out,
+) noexcept nogil:
+    """Keep each unit's bounds, and find each row's least two. Meanwhile fetch the next rows."""
     cdef floats found[QUAD * PAIR]
     cdef TopTwo tops[PAIR]
-    cdef const floats* z = work.z
-    cdef floats* lower = work.lower
-    cdef index k, u, v
+    cdef const floats* z = tile.z
+    cdef index words = model.quantizer.first[stage + 1], k, u, v
+    cdef index fetched = ROWS if tile.upcoming == NULL else 0
     for v in range(PAIR):
         tops[v] = no_top_two()
     for k from 0 <= k < count by QUAD:
-        lower_bounds(model, z, stage, units + k, found)
+        while fetched * count < ROWS * min(k + QUAD, count):
+            for u from 0 <= u < words by CACHE_LINE // 4:
+                prefetch(tile.upcoming[fetched] + u)
+            prefetch(tile.upcoming[fetched] + words - 1)
+            fetched += 1
+        lower_bounds(model, z, stage, units + k, QUAD, found)
         for u in range(QUAD):
             for v in range(PAIR):
                 offer(&tops[v], found[u * PAIR + v], i_all(units[k + u]))
@@ -189,18 +270,20 @@ cdef void rank_units(
 
 
 cdef index refine(
-    const Model* model, Workspace* work, const void* row, bint single, index lane, index count
+    const Model* model, Workspace* work, const Tile* tile, const void* row, bint single,
+    index lane, index count,
 ) noexcept nogil:
     """Keep the contenders that float32 cannot rule out, and return their number."""
     cdef const Quantizer* q = &model.quantizer
     cdef const floats* z = <floats*>work.scratch.features
-    cdef float loss = expand_row(q, row, single, work.scratch.values, work.scratch.features)
-    cdef float rounding = q.rounding * MAX_LENGTH * MAX_LENGTH * (<float*>work.z)[SCALE + lane]
+    cdef float loss = (<float*>tile.z)[LOSS * ROWS + lane]
+    cdef float rounding = q.rounding * MAX_LENGTH * MAX_LENGTH * (<float*>tile.z)[SCALE + lane]
     cdef const floats* slopes[QUAD]
     cdef floats total[QUAD]
     cdef UnitTerms terms
     cdef float least = INFINITY, lower
     cdef index left = 0, first, k, u
+    expand_row(q, row, single, work.scratch.values, work.scratch.features)
     pad(work.contenders, count, q.units.count)
     for first from 0 <= first < count by QUAD:
         for u in range(QUAD):
@@ -211,10 +294,11 @@ cdef index refine(
                 total[u] += slopes[u][k] * z[k]
         for u in range(QUAD):
             terms = model.units.terms[work.contenders[first + u]]
-            lower = f_sum(total[u]) - rounding * terms.scale + (terms.loss_slope * loss + terms.bias)
+            lower = f_sum(total[u]) - rounding * terms.scale
+            lower += terms.loss_slope * loss + terms.bias
             work.refined[first + u] = lower
             least = min(least, lower + 2 * (rounding * terms.scale + terms.error))
-    least += (<float*>work.row_errors)[lane]
+    least += (<float*>tile.row_errors)[lane]
     for k in range(count):
         work.contenders[left] = work.contenders[k]
         left += not work.refined[k] > least
@@ -222,18 +306,21 @@ cdef index refine(
 
 
 cdef int32_t settle(
-    const Model* model, Workspace* work, const void* row, bint single, index lane, float limit,
-    const int32_t* units, index count,
+    const Model* model, Workspace* work, const Tile* tile, const void* row, bint single, index lane
 ) noexcept nogil:
     """The label of a row whose best two bounds overlap."""
     cdef const float* lower = <float*>work.lower + lane
     cdef const double* quad[QUAD]
     cdef int32_t winners[QUAD]
     cdef index left = 0, k
+    cdef const int32_t* units = tile.units
+    cdef int32_t* contenders = work.contenders
+    cdef index count = tile.count
+    cdef float limit = (<float*>tile.ceilings)[lane]
     for k in range(count):
-        work.contenders[left] = units[k]
+        contenders[left] = units[k]
         left += not lower[k * ROWS] > limit
-    left = refine(model, work, row, single, lane, left)
+    left = refine(model, work, tile, row, single, lane, left)
     if left == 1:
         return work.contenders[0]
     quad[0] = as_doubles(row, single, model.tiles.units.columns, work.scratch.values)
@@ -244,62 +331,92 @@ cdef int32_t settle(
     return -1 if is_empty(&model.tiles.units, quad[0]) else winners[0]
 
 
+cdef uint64_t label_tile(
+    const Model* model, Workspace* work, Tile* tile, index last, int32_t* winners
+) noexcept nogil:
+    """Go through the stages up to the `last`. Returns a bit for each row that is unsettled."""
+    cdef index stage, i, v
+    cdef TopTwo tops[PAIR]
+    cdef floats limit
+    cdef uint64_t unsettled = 0, near
+    for stage in range(last):
+        tile.count = prune_tile(model, tile, stage, tile.units, tile.count, work.candidates)
+        tile.units = work.candidates
+    rank_units(model, tile, last, tile.units, tile.count, work.lower, tops)
+    for v in range(PAIR):
+        (<ints*>winners)[v] = tops[v].winner
+        near = f_less(ceiling(model, tile, v, tops[v].best, model.largest), tops[v].second)
+        unsettled |= (near ^ ALL_LANES) << v * FLOATS
+    near = unsettled
+    while near:
+        i = lowest_bit(near)
+        near &= near - 1
+        v = i // FLOATS
+        limit = ceiling(model, tile, v, tops[v].best, model.units.terms[winners[i]])
+        (<float*>tile.ceilings)[i] = (<float*>&limit)[i % FLOATS]
+        unsettled ^= <uint64_t>(
+            (<float*>tile.ceilings)[i] < (<float*>&tops[v].second)[i % FLOATS]
+        ) << i
+    return unsettled
+
+
 cdef void label_chunk(
     const Model* model, Workspace* work, const floating[:, ::1] values,
     const int32_t[:, ::1] quantized, const int32_t[::1] order, index start, index stop, bint guess,
     int32_t[::1] labels,
 ) noexcept nogil:
-    cdef index m = model.quantizer.units.count, stage = 0 if guess else model.quantizer.stages - 1
-    cdef index words = model.quantizer.first[stage + 1], at, size, count, i, v, c
-    cdef const int32_t* rows[2 * ROWS]
-    cdef const int32_t* units = work.candidates if stage else model.every_unit
-    cdef TopTwo tops[PAIR]
-    cdef int32_t winners[ROWS]
-    cdef float limits[ROWS]
-    cdef floats limit
-    cdef unsigned long long unsettled, near
-    for i in range(ROWS):
-        rows[ROWS + i] = &quantized[row_number(order, min(start + i, stop - 1)), 0]
-    for at from start <= at < stop by ROWS:
-        size, count, unsettled = min(<index>ROWS, stop - at), m, 0
-        for i in range(ROWS):
-            rows[i] = rows[ROWS + i]
-            rows[ROWS + i] = &quantized[row_number(order, min(at + ROWS + i, stop - 1)), 0]
-            prefetch(rows[ROWS + i])
-        load_tile(model, work, rows, rows + ROWS, words)
-        if stage:  # the rows' last units say how near a unit must be
-            count = 0
-            for i in range(size):
-                work.contenders[count] = max(labels[order[at + i]], 0)
-                count += i == 0 or work.contenders[count] != work.contenders[count - 1]
-            count = prune(model, work, count)
-        rank_units(model, work, stage, units, count, tops)
-        for v in range(PAIR):
-            (<ints*>winners)[v] = tops[v].winner
-            limit = ceiling(model, work, tops[v].best, model.largest, v)
-            near = f_less(limit, tops[v].second) ^ ALL_LANES
-            unsettled |= near << v * FLOATS
-        near = unsettled = 0 if guess else unsettled & ((1ULL << size) - 1)
-        while near:
-            i = lowest_bit(near)
-            near &= near - 1
-            v = i // FLOATS
-            limit = ceiling(model, work, tops[v].best, model.units.terms[winners[i]], v)
-            limits[i] = (<float*>&limit)[i % FLOATS]
-            if limits[i] < (<float*>&tops[v].second)[i % FLOATS]:
-                unsettled ^= 1ULL << i
-            else:
+    """Label rows start..stop of `order`, which groups them by label, or else of the table."""
+    cdef index last = 0 if guess else model.quantizer.stages - 1
+    cdef index words = model.quantizer.first[last + 1], count = model.quantizer.units.count
+    cdef index at, size, t, i, c, first
+    cdef bint grouped = order.shape[0] > 0
+    cdef const int32_t* rows[2 * BATCH]
+    cdef int32_t numbers[2 * BATCH]  # of this batch's rows, and then of the next one's
+    cdef int32_t winners[BATCH]
+    cdef uint64_t unsettled, waiting
+    cdef Tile* tile
+    for at from start - BATCH <= at < stop by BATCH:
+        memcpy(rows, &rows[BATCH], BATCH * sizeof(void*))
+        memcpy(numbers, &numbers[BATCH], BATCH * sizeof(int32_t))
+        for i in range(BATCH):
+            numbers[BATCH + i] = row_number(order, min(at + BATCH + i, stop - 1))
+            rows[BATCH + i] = &quantized[numbers[BATCH + i], 0]
+        size = min(<index>BATCH, stop - at) if at >= start else 0
+        if grouped and size:  # the rows' last units say how near a unit must be
+            for i in range(BATCH):
+                winners[i] = max(labels[numbers[i]], 0)
+            for t in range(TILES):
+                load_tile(model, &work.tiles[t], rows + t * ROWS, words)
+                lower_ceilings(model, &work.tiles[t], winners + t * ROWS)
+            count = prune_batch(model, work, winners[size // 2])
+        for first from 0 <= first < size by ROWS:
+            tile = &work.tiles[first // ROWS * grouped]
+            if not grouped:
+                load_tile(model, tile, rows + first, words)
+            tile.units, tile.count = work.nearby if grouped else model.every_unit, count
+            tile.upcoming = rows + BATCH + first if grouped or words > 16 else NULL
+            unsettled = label_tile(model, work, tile, last, winners + first)
+            unsettled &= 0 if guess else ~0ULL >> max(0, 64 - size + first)
+            waiting = unsettled
+            while waiting:
                 for c in range(0, min(values.shape[1], 128), 8):
-                    fetch_row(&values[row_number(order, at + i), 0], floating is float, c)
-        while unsettled:
-            i = lowest_bit(unsettled)
-            unsettled &= unsettled - 1
-            winners[i] = settle(
-                model, work, &values[row_number(order, at + i), 0], floating is float, i, limits[i],
-                units, count,
-            )
+                    prefetch(&values[numbers[first + lowest_bit(waiting)], c])
+                waiting &= waiting - 1
+            while unsettled:
+                i = lowest_bit(unsettled)
+                unsettled &= unsettled - 1
+                winners[first + i] = settle(
+                    model, work, tile, &values[numbers[first + i], 0], floating is float, i
+                )
         for i in range(size):
-            labels[row_number(order, at + i)] = winners[i]
+            labels[numbers[i]] = winners[i]
+
+
+cdef void sort_task(
+    const int32_t[::1] labels, const int32_t[::1] keys, index span, index spans, index m,
+    Workspace* work, int32_t[::1] order,
+) noexcept nogil:
+    sort_span(labels, keys, span, spans, m, int_vector_view(work.nearby, m + 1), order)
 
 
 cdef bint finish_model(Model* model) noexcept nogil:
@@ -312,7 +429,8 @@ cdef bint finish_model(Model* model) noexcept nogil:
         terms, model.every_unit[r] = model.units.terms[r], r
         if not terms.scale + terms.error + model.units.float64_errors[r] < MAX_ERROR:
             return False
-        largest.scale, largest.error = max(largest.scale, terms.scale), max(largest.error, terms.error)
+        largest.scale = max(largest.scale, terms.scale)
+        largest.error = max(largest.error, terms.error)
         largest.loss_slope = max(largest.loss_slope, fabs(terms.loss_slope))
         model.float64_error = max(model.float64_error, model.units.float64_errors[r])
     model.largest = largest
@@ -321,7 +439,7 @@ cdef bint finish_model(Model* model) noexcept nogil:
 
 def assign_quantized(
     quantizer, table, index run, const floating[:, ::1] values, const int32_t[:, ::1] quantized,
-    int32_t[::1] labels, bint guess, int threads,
+    int32_t[::1] labels, const int32_t[::1] keys, bint guess, int threads,
 ):
     """Relabel rows in place for one run, or if `guess` give them nearby units, quickly.
 
@@ -333,7 +451,7 @@ def assign_quantized(
     cdef const Quantizer* q = &model.quantizer
     cdef index n = values.shape[0], m = q.units.count, quads = ceil_div(m, QUAD), k
     cdef bint grouped = q.stages > 1 and not guess, usable = False
-    cdef index chunks = ceil_div(n, max(128, min(2048, 2 ** 17 // q.features)))
+    cdef index chunks = ceil_div(n, max(256, min(2048, 2 ** 17 // q.features)))
     # Each span is sorted by itself, in parallel; it is long enough to keep tiles pure.
     cdef index spans = chunk_count(n, max(16384, 100 * m)) if grouped else 0
     threads = thread_count(threads, chunks, <double>n * (m + 32) * q.features / 16)
@@ -352,7 +470,7 @@ def assign_quantized(
                 num_threads=thread_count(threads, threads, 8.0 * (m * q.features + n * grouped)),
             ):
                 if k < spans:
-                    sort_span(labels, k, spans, m, work[omp_get_thread_num()].counts, order)
+                    sort_task(labels, keys, k, spans, m, &work[omp_get_thread_num()], order)
                 elif k < spans + quads:
                     quantize_units(
                         q, (k - spans) * QUAD, work[omp_get_thread_num()].scratch, model.units

@@ -37,7 +37,7 @@ cdef enum:
 
 cdef struct Screen:
     index count
-    index padded  # units in whole vectors, with at least one stand-in that never wins
+    index padded  # units in whole quads of vectors, with at least one stand-in that never wins
     index own
     index squares  # the first feature of each kind
     index flags

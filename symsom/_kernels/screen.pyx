@@ -16,7 +16,7 @@ from .support cimport QUAD, Arena, ceil_div, index, reserve
 cdef Screen new_screen(Arena* arena, const Units* units, bint gaps) noexcept nogil:
     cdef Screen screen
     screen.count, screen.scale = units.count, 1
-    screen.padded = ceil_div(units.count + 1, FLOATS) * FLOATS
+    screen.padded = ceil_div(units.count + 1, QUAD * FLOATS) * QUAD * FLOATS
     screen.own = units.own
     screen.squares = units.columns
     screen.flags = screen.squares + (gains_per_unit(units) if units.own < units.columns else 0)

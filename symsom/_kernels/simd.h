@@ -141,19 +141,22 @@ INLINE void transpose(floats *square) {
 
 INLINE ints i_all(int32_t x) { return x - (ints){0}; }
 INLINE floats i_to_floats(ints x) { return __builtin_convertvector(x, floats); }
+INLINE ints i_high(ints pairs) { return pairs >> 16; }
+INLINE ints i_low(ints pairs) {
+    typedef VECTOR(uint32_t) unsigned_ints;
+    return i_high((ints)((unsigned_ints)pairs << 16));
+}
 INLINE ints i_if_less(floats a, floats b, ints yes, ints no) {
     return (ints)f_if_less(a, b, (floats)yes, (floats)no);
 }
 
-/* Each lane of a and b is two 16-bit integers. Add both of their products to `total`. */
+/* Each lane of a and b is a pair of 16-bit integers. Add both of their products to `total`. */
 INLINE ints i_add_products(ints total, ints a, ints b) {
 #ifdef X86
     typedef VECTOR(long long) any_integers;
     return total + (ints)X86(madd_epi16)((any_integers)a, (any_integers)b);
 #else
-    typedef VECTOR(uint32_t) unsigned_ints;
-    ints low_a = (ints)((unsigned_ints)a << 16) >> 16, low_b = (ints)((unsigned_ints)b << 16) >> 16;
-    return total + low_a * low_b + (a >> 16) * (b >> 16);
+    return total + i_low(a) * i_low(b) + i_high(a) * i_high(b);
 #endif
 }
 
@@ -217,6 +220,8 @@ INLINE unsigned f_less(floats a, floats b) {
 }
 INLINE unsigned d_less(doubles a, doubles b) { return (a[0] < b[0]) | (a[1] < b[1]) << 1; }
 #endif
+
+INLINE unsigned i_differ(ints a, ints b) { return f_less(i_to_floats(a != b), f_all(0)); }
 
 INLINE doubles d_load(const double *p, intptr_t count) {
     return count >= DOUBLES ? *(const doubles *)p : load_part(p, count);

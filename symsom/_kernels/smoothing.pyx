@@ -8,7 +8,9 @@ from libc.math cimport exp
 from libc.stdint cimport int32_t
 from libc.string cimport memset
 
-from .simd cimport DOUBLES, d_abs, d_all, d_less, d_load, d_store, doubles, omp_get_thread_num
+from .simd cimport (
+    DOUBLES, d_abs, d_all, d_less, d_load, d_store, doubles, omp_get_thread_num, prefetch,
+)
 from .support cimport Arena, ceil_div, index, release, reserve, thread_count
 
 cdef enum:
@@ -71,27 +73,32 @@ cdef Axis new_axis(const double* profile, index count, index step, index stride)
     return axis
 
 
-cdef inline void add_sources(
-    const Axis* axis, const doubles* source, const index* listed, index count, index shift,
-    index cell, index other, doubles* out,
+cdef void add_stretch(
+    const double* taps, const doubles* source, index sources, index stride, index cells,
+    index every, doubles* out,
 ) noexcept nogil:
-    """Add the listed sources to two cells, which may be the same."""
+    """out[j] += sum over k of taps[k - j] source[k], for two of every so many j at a time."""
     cdef doubles first[PANEL_VECTORS]
     cdef doubles second[PANEL_VECTORS]
-    cdef index stride = axis.stride, k, v
-    cdef const doubles* values
-    cdef double a, b
-    for v in range(PANEL_VECTORS):
-        first[v], second[v] = out[cell * stride + v], out[other * stride + v]
-    for k in range(count):
-        values = source + listed[k] * stride
-        a = axis.profile[apart((cell - listed[k]) * axis.step + shift, 0)]
-        b = axis.profile[apart((other - listed[k]) * axis.step + shift, 0)]
+    cdef index j, other, k, v
+    for j from 0 <= j < cells by 2 * every:
+        other = j + every if j + every < cells else j
         for v in range(PANEL_VECTORS):
-            first[v] += values[v] * a
-            second[v] += values[v] * b
+            first[v], second[v] = out[j * stride + v], out[other * stride + v]
+        for k in range(sources):
+            for v in range(PANEL_VECTORS):
+                first[v] += source[k * stride + v] * taps[k - j]
+                second[v] += source[k * stride + v] * taps[k - other]
+        for v in range(PANEL_VECTORS):
+            out[j * stride + v], out[other * stride + v] = first[v], second[v]
+
+
+cdef inline bint is_zero(const doubles* values) noexcept nogil:
+    cdef doubles size = d_all(0)
+    cdef index v
     for v in range(PANEL_VECTORS):
-        out[cell * stride + v], out[other * stride + v] = first[v], second[v]
+        size += d_abs(values[v])
+    return d_less(size, d_all(DBL_MIN)) == (1 << DOUBLES) - 1
 
 
 cdef void convolve(
@@ -99,30 +106,31 @@ cdef void convolve(
 ) noexcept nogil:
     """out[j] += sum over k of profile[|(j - k) step + shift|] source[k], for every so many j.
 
-    Empty sources, and stretches that are out of reach, are skipped. So a long grid takes no more
-    time than its cells times its rows.
+    Stretches that are empty, or out of reach, are skipped. So a long grid takes no more time than
+    its cells times its rows.
     """
-    cdef index listed[STRETCH]
-    cdef index start, count, target, stop, distance, j, k, v
-    cdef doubles size
-    for start from 0 <= start < axis.count by STRETCH:
-        count = 0
-        for k in range(start, min(start + STRETCH, axis.count)):
-            size = d_all(0)
-            for v in range(PANEL_VECTORS):
-                size += d_abs(source[k * axis.stride + v])
-            listed[count] = k
-            count += d_less(size, d_all(DBL_MIN)) != (1 << DOUBLES) - 1
-        for target from 0 <= target < (axis.count if count else 0) by STRETCH:
-            distance, stop = apart(target, start), min(target + STRETCH, axis.count)
+    cdef double table[2 * STRETCH]
+    cdef double* taps = table
+    cdef index stretch, start, stop, target, cells, distance, k
+    for stretch from 0 <= stretch < axis.count by STRETCH:
+        start, stop = stretch, min(stretch + STRETCH, axis.count)
+        while start < stop and is_zero(source + start * axis.stride):
+            start += 1
+        while start < stop and is_zero(source + (stop - 1) * axis.stride):
+            stop -= 1
+        for target from first <= target < (axis.count if start < stop else 0) by STRETCH:
+            distance, cells = apart(target, stretch), min(<index>STRETCH, axis.count - target)
             if (
                 (distance - STRETCH) * axis.step >= axis.gap_start
                 and min(distance + STRETCH, axis.count) * axis.step <= axis.gap_stop
             ):
                 continue
-            for j from target + first <= j < stop by 2 * every:
-                k = j + every if j + every < stop else j
-                add_sources(&axis, source, listed, count, shift, j, k, out)
+            for k in range(1 - cells, stop - start):
+                taps[STRETCH + k] = axis.profile[apart((start + k - target) * axis.step, shift)]
+            add_stretch(
+                taps + STRETCH, source + start * axis.stride, stop - start, axis.stride, cells,
+                every, out + target * axis.stride,
+            )
 
 
 cdef double* smooth_panel(const Lattice* lattice, double* panels) noexcept nogil:
@@ -175,6 +183,8 @@ cdef void smooth_columns(
     cdef index m = lattice.rows * lattice.columns, r, v
     for r in range(m):
         for v from 0 <= v < PANEL by DOUBLES:
+            prefetch(out + r * width + v)
+            prefetch(values + r * width + PANEL + v)  # the next panel
             d_store(panels + r * PANEL + v, d_load(values + r * width + v, count - v), DOUBLES)
     panels = smooth_panel(lattice, panels)
     for r in range(m):
@@ -193,7 +203,7 @@ def smooth(neighborhood, const double[:, :, ::1] values, int threads):
     cdef Arena arena = Arena(NULL, False)
     cdef double* scratch = <double*>reserve(&arena, threads * 3 * m * PANEL, sizeof(double))
     if not arena.failed:
-        for task in prange(tasks, nogil=True, num_threads=threads, schedule="dynamic"):
+        for task in prange(tasks, nogil=True, num_threads=threads, schedule="guided"):
             run = task // panels
             c = task % panels * PANEL
             smooth_columns(

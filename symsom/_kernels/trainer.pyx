@@ -212,7 +212,8 @@ cdef int api_train_pass(
     if arena.failed or not assign_rows[double](
         step.units, step.lattice if shape.by_neighborhood else NULL, values,
         vector_view(rows.weights, rows.count), rows.gaps,
-        int_matrix_view(trainer.labels, 1, rows.count), step.moments, True, threads,
+        int_matrix_view(trainer.labels, 1, rows.count), int_vector_view(<int32_t*>NULL, 0),
+        step.moments, True, threads,
     ) or not represent(trainer, &step, dispersions != NULL, threads):
         return finish(arena, SYMSOM_NO_MEMORY)
 

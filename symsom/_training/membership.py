@@ -1,6 +1,6 @@
 """The membership h(i, r): which units a row counts toward, and how much."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 from operator import iadd
 from typing import TypeAlias
@@ -16,6 +16,7 @@ from .rows import DENSE_VALUES, Block
 
 FUSED_WORK = 2**34  # row x unit x column steps in one call of the kernel: well under a second
 FUSED_ROWS = 2**18  # and its rows, which it visits out of order
+BATCH = 64  # rows that it prunes for together
 
 
 @dataclass(frozen=True)
@@ -30,8 +31,24 @@ class Hard:
     def simplify(self, costs: CostTable) -> tuple["Hard", CostTable]:
         """Return a rule and costs that give the same labels with less work."""
         if self.neighborhood and self.by_neighborhood and costs.foldable:
-            return Hard(prune=self.prune), costs.fold(self.neighborhood)
+            return replace(self, by_neighborhood=False), costs.fold(self.neighborhood)
         return self, costs
+
+    def sort_keys(self, n_rows: int) -> Labels | None:
+        """Return an order of the cells in which a batch of rows comes from one patch of the map.
+
+        It is None where the cells' own order will do. Pruning gains, and no result changes.
+        """
+        if self.neighborhood is None:
+            return None
+        rows, columns = self.neighborhood.shape
+        height = int((BATCH * rows * columns / n_rows) ** 0.5)
+        if height < 2:
+            return None
+        row, column = np.ogrid[:rows, :columns]
+        top = row - row % height
+        keys = top * columns + column * np.minimum(height, rows - top) + row - top
+        return keys.ravel().astype(np.int32)
 
     def assign(self, costs: CostTable, block: Block, summed: bool = True) -> Floats:
         """Overwrite the block's labels. If `summed`, return each unit's packed moments."""
@@ -48,6 +65,7 @@ class Hard:
                 s.weights,
                 s.gaps,
                 s.labels,
+                self.sort_keys(len(s)),
                 summed,
                 self.prune,
                 threads(),

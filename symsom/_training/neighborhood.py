@@ -17,9 +17,13 @@ class Neighborhood(NamedTuple):
     across: Floats  # (terms, 2 * columns)
     hexagonal: bool
 
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.down.shape[1], self.across.shape[1] // 2
+
     def smooth(self, values: Floats) -> Floats:
         """Return K times each run of a (runs, units, anything) array."""
-        work = values.size * (self.down.shape[1] + self.across.shape[1] // 2)
+        work = values.size * sum(self.shape)
         reach = (
             np.count_nonzero(self.down) + np.count_nonzero(self.across) if work > MAX_WORK else 0
         )

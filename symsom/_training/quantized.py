@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from .._encoding import Loss
 from .._kernels import kernels, threads
-from .._types import Floats
+from .._types import Floats, Labels
 from .components import leading_subspace
 from .costs import CostTable
 from .membership import FUSED_WORK, Hard
@@ -16,10 +16,10 @@ from .rows import Block, sample_positions
 MIN_ROWS = 2000  # below which quantizing does not repay itself
 MAX_FEATURES = 20_000  # that the error bound covers
 AXES_ROWS = 1024  # that choose the axes
-# The short stages pay from this many units, and each from a number of features.
-MIN_PRUNED_UNITS = 56
-RANKS = {256: 64, 40: 16}
-MAX_UNPRUNED_UNITS = 160  # for a table too narrow for them; past it, the float32 search prunes
+# The short stages pay from this many units. Where a table is too narrow for them, the float32
+# search, which has its own pruning, does as well.
+MIN_PRUNED_UNITS = 65
+RANKS = {256: 64, 40: 16}  # of the short stages, from a number of features up
 
 
 class Quantizer(NamedTuple):
@@ -49,7 +49,7 @@ def can_quantize(costs: CostTable, block: Block) -> bool:
         and costs.units > 1
         and len(block) >= MIN_ROWS
         and _features(costs, block) <= MAX_FEATURES
-        and (costs.units <= MAX_UNPRUNED_UNITS or bool(_rank(costs, block) or costs.stats.own))
+        and (costs.units < MIN_PRUNED_UNITS or bool(_rank(costs, block) or costs.stats.own))
     )
 
 
@@ -64,33 +64,31 @@ class QuantizedRows:
         self.axes = np.empty((0, 0), np.float32)
         if rank := _rank(costs, block):
             sample = block.part(sample_positions(len(block), AXES_ROWS)).widened()
-            features = kernels.features(self._quantizer(costs, 0), costs, sample.values)
+            features = kernels.features(*self._model(costs, 0)[:2], sample.values)
             self.axes = leading_subspace(features, rank).astype(np.float32, order="C")
-        self.words: NDArray[np.int32] | None = None
-        self._quantize(costs, 0, block)
+        self.words = kernels.quantize(*self._model(costs, 0), block.values, None, threads())
+        self.loss_gains = np.empty(0)  # under which the rows' losses were last written
 
-    def _quantizer(self, costs: CostTable, run: int) -> Quantizer:
+    def _model(self, costs: CostTable, run: int) -> tuple[Quantizer, CostTable, int]:
         gains = costs.unit_gains[run]
         column_scale = 1 / max((costs.column_gains[run] * self.sizes).max(), 1e-300)
         unit_scale, mean_gains = 1 / max(gains.max(), 1e-300), gains.sum(axis=0) / len(gains)
-        return Quantizer(self.scales, self.axes, self.gaps, column_scale, unit_scale, mean_gains)
+        rows = self.scales, self.axes, self.gaps
+        return Quantizer(*rows, column_scale, unit_scale, mean_gains), costs, run
 
-    def _quantize(self, costs: CostTable, run: int, block: Block) -> None:
-        quantizer, self.gains = self._quantizer(costs, run), costs.column_gains[run]
-        self.words = kernels.quantize(quantizer, costs, run, block.values, self.words, threads())
-
-    def assign(self, costs: CostTable, block: Block) -> None:
+    def assign(self, costs: CostTable, block: Block, keys: Labels | None) -> None:
         """Overwrite the block's labels with the nearest units."""
         for run, labels in enumerate(block.labels):
-            # Only where the units' gains differ does a row's stored loss matter.
-            stale = not np.array_equal(self.gains, costs.column_gains[run])
-            if stale and (costs.unit_gains[run] != 1).any():
-                self._quantize(costs, run, block)
-            assert self.words is not None
-            model = self._quantizer(costs, run), costs, run
+            model = self._model(costs, run)
+            # A row's loss matters only where whole units differ in their gains, as after a fold.
+            folded = not costs.local and (costs.unit_gains[run] != 1).any()
+            if folded and not np.array_equal(self.loss_gains, costs.column_gains[run]):
+                kernels.quantize(*model, block.values, self.words, threads())
+                self.loss_gains = costs.column_gains[run]
             for rows in block.ranges(costs.centres[run].size, FUSED_WORK):
-                part = block.values[rows], self.words[rows], labels[rows]
-                if self.axes.size and labels[rows].max() < 0:  # pruning needs labels to go by
+                part = block.values[rows], self.words[rows], labels[rows], keys
+                # Pruning needs labels to go by.
+                if self.axes.size and labels[rows.start] < 0 and labels[rows].max() < 0:
                     kernels.assign_quantized(*model, *part, True, threads())
                 if not kernels.assign_quantized(*model, *part, False, threads()):
                     Hard().assign(costs, block, summed=False)

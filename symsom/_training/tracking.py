@@ -47,10 +47,11 @@ class Tracker:
     def assign(self, costs: CostTable, membership: Membership) -> Partition:
         block, before = self.block, self.block.labels.copy()
         rule, table = membership.simplify(costs)
-        if isinstance(rule, Hard) and rule.neighborhood and rule.by_neighborhood:
+        assert isinstance(rule, Hard)
+        if rule.neighborhood and rule.by_neighborhood:
             rule.assign(table, block, summed=False)
         else:
-            self.quantized.assign(table, block)
+            self.quantized.assign(table, block, rule.sort_keys(len(block)))
         origin = costs.stats.origin
         self.moments = list(map(partial(self._amend, origin), self.moments, before, block.labels))
         packed = self.moments[0][None] if len(before) == 1 else np.array(self.moments)
