@@ -194,9 +194,7 @@ def test_a_core_that_does_not_compile_gives_no_wheel(tmp_path):
     for name in "meson.build", "pyproject.toml", "README.md", "LICENSE":
         shutil.copy(checkout / name, tmp_path)
     shutil.copytree(checkout / "symsom", tmp_path / "symsom")
-    (tmp_path / "symsom/_kernels/cpu.pyx").write_text(
-        'cdef extern from "absent.h":\n    pass\n'
-    )
+    (tmp_path / "symsom/_kernels/cpu.pyx").write_text('cdef extern from "absent.h":\n    pass\n')
     command = [sys.executable, "-P", "-c", "import mesonpy; mesonpy.build_wheel('.')"]
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
     built = subprocess.run(
@@ -204,3 +202,14 @@ def test_a_core_that_does_not_compile_gives_no_wheel(tmp_path):
     )
     assert built.returncode and "absent.h" in built.stdout
     assert not list(tmp_path.glob("*.whl"))
+
+
+def test_a_global_matrix_is_learned_without_going_through_every_pair_of_columns():
+    """Each step over units x pairs was a call that Ctrl-C had to wait for."""
+    table = np.random.default_rng(0).normal(size=(100, 300))
+    som = SOM((8, 8), distance="mahalanobis", weighting=None, n_epochs=2)
+    tracemalloc.start()
+    som.fit(table)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 64 * (300 * 299 // 2) * 8

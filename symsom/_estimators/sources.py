@@ -1,6 +1,6 @@
 """X as a source of rows, wherever its rows are."""
 
-from typing import Any
+from collections.abc import Hashable
 
 import numpy as np
 import pandas as pd
@@ -80,6 +80,6 @@ def _frame_sample(parts: Partitions) -> tuple[pd.DataFrame, Inputs]:
     return sample, inputs
 
 
-def _modal_categories(part: pd.DataFrame, names: list[Any]) -> dict[Any, tuple]:
+def _modal_categories(part: pd.DataFrame, names: list[Hashable]) -> dict[Hashable, tuple]:
     columns = as_symbolic(part[names]).items()
     return {name: c.array.categories for name, c in columns if isinstance(c.array, ModalArray)}

@@ -16,7 +16,7 @@ import numpy as np
 
 from .._encoding import Encoding, is_lazy
 from .._extras import require
-from .._types import Floats, Labels, Positions, SampleWeight, Table
+from .._types import Floats, Labels, PerRow, Positions, SampleWeight, Table
 from . import rows as local
 from .dask_tasks import Graph, Key, Partitions, reference, tasks
 from .rows import Block, Rows, check_each_weight, check_weights, join, sample_positions
@@ -60,7 +60,13 @@ class Reader(NamedTuple):
         table = self.encoding.match(part, self.owner)
         return Encoded(*self.encoding.encode(table, first_row, self.gaps is None))
 
-    def block(self, first_row: int, part: Any, weights: Any = None, labels: Any = None) -> Block:
+    def block(
+        self,
+        first_row: int,
+        part: Table | Encoded,
+        weights: SampleWeight = None,
+        labels: Labels | None = None,
+    ) -> Block:
         encoded = self.encode(first_row, part)
         if labels is None:
             labels = np.full((self.runs, len(encoded.values)), -1, np.int32)
@@ -72,7 +78,7 @@ class Reader(NamedTuple):
         """Yield a bundle's blocks. Each has four inputs: its number, and three for `block`."""
         for start in range(0, len(inputs), 4):
             k, first_row, part, weights = inputs[start : start + 4]
-            yield k, self.block(first_row, part, weights, last and last.labels[k])
+            yield k, self.block(first_row, part, weights, last.labels[k] if last else None)
 
 
 def _total(function: Callable[[Block], T], reader: Reader, *inputs: Any) -> dict[int, T]:
@@ -88,18 +94,18 @@ def _relabel(function: Callable[[Block], Floats], reader: Reader, *inputs: Any) 
 
 
 def _per_row(
-    function: Callable[[Block], Any],
+    function: Callable[[Block], np.ndarray],
     width: int,
-    template: Any,
+    template: np.ndarray,
     reader: Reader,
     first_row: int,
     part: Table,
-) -> Any:
+) -> np.ndarray:
     blocks = [reader.block(first_row, part)] if len(part) else []
     return join(function, blocks, np.empty((len(part), *template.shape[1:]), template.dtype), width)
 
 
-def _sample(reader: Reader, positions: Any, *inputs: Any) -> Block:
+def _sample(reader: Reader, positions: Positions, *inputs: Any) -> Block:
     block = reader.block(*inputs)
     if block.weights is None:
         return Block(block.values[positions], None, block.labels[:, positions], block.gaps)
@@ -107,12 +113,12 @@ def _sample(reader: Reader, positions: Any, *inputs: Any) -> Block:
     return Block(block.values[rows], block.weights[rows], block.labels[:, rows], block.gaps)
 
 
-def _count_weights(first_row: int, weights: Any) -> tuple[int, float]:
+def _count_weights(first_row: int, weights: Floats) -> tuple[int, float]:
     weights = check_each_weight(np.asarray(weights, np.float64), first_row)
     return int(np.count_nonzero(weights)), weights.max(initial=0)
 
 
-def spread_sample(counts: list[int], size: int) -> list[Any]:
+def spread_sample(counts: list[int], size: int) -> list[Positions]:
     """Return, for each partition, the places in it of the whole table's sample."""
     starts, positions = np.cumsum([0, *counts]), sample_positions(sum(counts), size)
     pieces = np.split(positions, np.searchsorted(positions, starts[1:-1]))
@@ -130,7 +136,7 @@ class DaskRows(Rows):
         self._tables, self._table_graph = parts.keys, parts.graph
         self._weights: list[Key] = [None] * len(parts.keys)
         self._weight_graph: Graph = {}
-        self._sample_weight: Any = 1.0
+        self._sample_weight: PerRow = 1.0
         self._counted: list[int] | None = None  # each partition's rows of positive weight
         self._samples: dict[int, Block] = {}
         self.reset(1)
@@ -161,7 +167,7 @@ class DaskRows(Rows):
     def _arguments(self, k: int) -> tuple[Any, ...]:
         return self._starts[k], reference(self._tables[k]), reference(self._weights[k])
 
-    def _weigh(self, weights: Any) -> None:
+    def _weigh(self, weights: PerRow) -> None:
         lengths = self.parts.lengths
         if not is_lazy(weights):
             weights = check_weights(weights, self.count)
@@ -238,7 +244,9 @@ class DaskRows(Rows):
         total, self._labels = self.parts.merged(graph, list(moments), operator.add, step)
         return total
 
-    def per_row(self, function: Callable[[Block], Any], width: int, template: Any) -> Any:
+    def per_row(
+        self, function: Callable[[Block], np.ndarray], width: int, template: np.ndarray
+    ) -> PerRow:
         """Return a Dask array that needs nothing but the collection, so it outlives a cluster."""
         parts, reader = self.parts, self._reader._replace(runs=1, gaps=None)
         each = partial(_per_row, function, width, template, reader)

@@ -8,7 +8,7 @@ from scipy.linalg import block_diag, solve_triangular
 from scipy.optimize import nnls
 
 from .._training.weighting import SumWeights, Weighting
-from .._types import Floats, Mask
+from .._types import Floats, Positions
 from .quadratic import Quadratic, QuadraticDistance
 
 
@@ -30,10 +30,10 @@ class FixedMatrix(Quadratic):
         v = np.sqrt(self.weighting.g(weights))
         return v[..., :, None] * self.matrix * v[..., None, :]
 
-    def solve(self, scatter: Floats, previous: Floats, reached: Mask) -> Floats:
+    def solve(self, scatter: Floats, previous: Floats, units: Positions) -> Floats:
         used = self.stats.active
         forms = self.matrix[np.ix_(used, used)] * scatter  # positive definite, by Schur's theorem
-        weighting = self.weighting.of_units(reached.nonzero()[1])
+        weighting = self.weighting.of_units(units)
         weights, fixed = np.zeros_like(previous), self.stats.multipliers[used]
         if isinstance(weighting, SumWeights) and np.all(weighting.beta == 2):
             weights[:, used] = [_least_on_simplex(form, fixed) for form in forms]

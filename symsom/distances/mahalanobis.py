@@ -3,7 +3,7 @@
 import numpy as np
 
 from .._training.costs import Model
-from .._types import Floats, Mask
+from .._types import Floats, Positions
 from .quadratic import Quadratic, QuadraticDistance
 
 
@@ -20,7 +20,7 @@ class LearnedMatrix(Quadratic):
     def variable_weights(self, weights: Floats) -> Floats:
         return self.variable_gains(weights)
 
-    def solve(self, scatter: Floats, previous: Floats, reached: Mask) -> Floats:
+    def solve(self, scatter: Floats, previous: Floats, units: Positions) -> Floats:
         used = np.flatnonzero(self.stats.active)
         roots = np.sqrt(self.stats.multipliers[used])
         scatter = scatter / np.outer(roots, roots)  # or the inverse would undo the fixed weights

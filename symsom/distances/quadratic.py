@@ -19,9 +19,10 @@ from .._training.objective import Distance, Objective
 from .._training.partition import Partition
 from .._training.rows import Block
 from .._training.scaling import ColumnStatistics
-from .._types import Floats, Mask, Positions
+from .._types import Floats, Positions
 
 MAX_ENTRIES = 2**25
+SOLVE_WORK = 2**28  # matrices x groups^3 in one call of LAPACK, for which Ctrl-C must wait
 
 
 def _scaled(values: Floats, stats: ColumnStatistics) -> Floats:
@@ -159,17 +160,18 @@ class Quadratic(Objective):
 
     def weights(self, dispersions: Floats, observed: Floats, previous: Floats) -> Floats:
         mass = self.pool(observed)[..., 0]
-        reached = mass > kernels.unreached
-        used = np.flatnonzero(self.stats.active)
-        scatter = dispersions[reached] / mass[reached, None, None]
-        weights = previous.copy()
-        with serial_blas():
-            weights[reached] = self.solve(
-                scatter[:, used[:, None], used], previous[reached], reached
-            )
+        reached, used = np.argwhere(mass > kernels.unreached), np.flatnonzero(self.stats.active)
+        weights, step = previous.copy(), max(1, SOLVE_WORK // len(used) ** 3)
+        for start in range(0, len(reached), step):
+            runs, units = reached[start : start + step].T
+            scatter = dispersions[runs, units] / mass[runs, units, None, None]
+            with serial_blas():
+                weights[runs, units] = self.solve(
+                    scatter[:, used[:, None], used], previous[runs, units], units
+                )
         return weights
 
-    def solve(self, scatter: Floats, previous: Floats, reached: Mask) -> Floats:
+    def solve(self, scatter: Floats, previous: Floats, units: Positions) -> Floats:
         """Return the best weights for a stack of scatters, which cover the active groups."""
         raise NotImplementedError
 
