@@ -10,7 +10,7 @@ from .._training.k_means import k_means
 from .._training.moments import per_mass
 from .._training.objective import Objective
 from .._training.outliers import far_rows
-from .._training.relevance import MAX_ROWS, Relevance, assess, set_by_hand
+from .._training.relevance import MAX_ROWS, Relevance, assess
 from .._training.rows import Block, EncodedRows, Rows
 from .._training.scaling import ColumnStatistics
 from .._types import Floats, Positions
@@ -18,7 +18,7 @@ from .plan import Problem
 
 MAX_TRIAL_WORK = 2**19  # rows x clusters x columns
 TRIAL_RESTARTS = 16
-EVEN = 0.75  # the evenness of a uniform variable
+MIN_HELD_OUT = 0.97  # of what fixed weights explain, for learned ones to be kept
 MAX_NAMED = 20
 
 
@@ -36,7 +36,7 @@ def examine(problem: Problem, automatic: bool, n_clusters: int | None) -> Proble
     problem = problem._replace(evidence=found.evidence)
     if not automatic:
         return problem
-    weights = _fixed_weights(found, stats)
+    weights = found.weights
     fixed, learned = problem.reweighted(weights, False), problem.reweighted(np.sign(weights), True)
     if problem.objective.weighting.local or problem.objective.distance.always_learns:
         return learned
@@ -55,15 +55,8 @@ def warn_of_far_rows(far: Positions, rows: Rows) -> None:
     )
 
 
-def _fixed_weights(found: Relevance, stats: ColumnStatistics) -> Floats:
-    """Give noise 0 and the rest 1, or less where a few rows hold most of the dispersion."""
-    # Rounded, so that the order of a sum cannot change them.
-    weights = (found.evenness / EVEN).round(2).clip(0.01, 1) * (found.evidence > 0)
-    return np.where(set_by_hand(stats) | ~stats.active, 1, weights)
-
-
 def _learning_pays(found: Relevance, fixed: Problem, learned: Problem, k: int) -> bool:
-    """Say whether product weights cluster a small table better, judged on held-out variables."""
+    """Say whether product weights suit a small table, judged on held-out variables."""
     rows, objective = fixed.rows, fixed.objective
     stats = objective.stats
     if np.count_nonzero(stats.active) < 2:
@@ -75,10 +68,10 @@ def _learning_pays(found: Relevance, fixed: Problem, learned: Problem, k: int) -
     sample = rows.sample(MAX_ROWS)
     if _can_be_made_constant(sample, stats):
         return False
-    if not found.found:
+    if not found.linked:
         return True
     first, second = (_held_out(sample, p.objective, k) @ stats.gains for p in (fixed, learned))
-    return bool(second > first * (1 + 1e-9))
+    return bool(second > MIN_HELD_OUT * first)
 
 
 def _can_be_made_constant(sample: Block, stats: ColumnStatistics) -> bool:

@@ -98,7 +98,7 @@ class CellPoints:
         return max(tried, key=self._merit, default=1)
 
     def _merit(self, k: int) -> float:
-        """Weigh the silhouette, which alone is nearly level in k where there are no clear groups."""
+        """Weigh the silhouette, which is nearly level in k where there are no clear groups."""
         fewer, these, more = (self._dispersion(min(j, len(self.points))) for j in (k - 1, k, k + 1))
         elbow = np.clip((fewer - these) / max(these - more, 1e-12), 1, MAX_ELBOW)
         # The silhouette favours a split in two, and many groups are hard to use.

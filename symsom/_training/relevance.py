@@ -20,23 +20,24 @@ from .scores import Scores, Singles
 MIN_ROWS, MAX_ROWS, SAMPLE_VALUES = 300, 1000, 2**18
 MAX_COMPARED = 1024  # scores that are all compared with each other
 MAX_COPIES = 3  # so few linked variables may be one measurement, taken again
-CLEAR = 2  # times the least r^2 that is significant
+# In multiples of the least r^2 that is significant:
+FAINT = 1.5  # the strongest link of a table must be more
+CLEAR = 5  # and the usual one this, times the share of linked variables, to rule out the rest
+UNIFORM = 0.75**0.5  # the evenness of a uniform variable
 MIN_CLUMPING = 5  # standard errors, and more where more variables are tried
 
 
 class Relevance(NamedTuple):
-    """What a sample says of each group."""
-
-    evidence: Floats  # from 0, for noise, to 1
-    evenness: Floats  # as in `Scores`
-    found: bool  # whether any variable stands out. If not, each has an evidence of 1
+    evidence: Floats  # for each group, from 0 for noise to 1. If none stands out, each has 1
+    weights: Floats  # for each group, from 0 to 1
+    linked: bool  # whether any variables depend on each other
 
 
 def sample_size(width: int) -> int:
     return min(max(SAMPLE_VALUES // width, MIN_ROWS), MAX_ROWS)
 
 
-def set_by_hand(stats: ColumnStatistics) -> Mask:
+def _set_by_hand(stats: ColumnStatistics) -> Mask:
     """Return the groups that `feature_weights` singles out."""
     weights = np.broadcast_to(stats.scaling.feature_weights, stats.active.shape)
     return (weights != 1) & (len(np.unique(weights[stats.active])) > 1)
@@ -49,19 +50,19 @@ def assess(rows: Rows, stats: ColumnStatistics) -> Relevance:
     with serial_blas():
         scores = Scores.of(rows.sample(sample_size(len(stats.group))), stats)
         evidence, margins = _dependence(scores, stats)
-    # Where many links are faint, the test misses others like them, and silence proves nothing.
-    count = np.count_nonzero(stats.active)
-    if 3 * np.count_nonzero(evidence) > count and np.median(margins[evidence > 0]) < CLEAR:
-        return Relevance(alike, scores.evenness, False)
-    # One variable may hold clusters alone, but so does a shuffled copy of one. So its clumps count
-    # only where the linked variables have none like them.
-    clumping, least = _clumping(scores, stats, evidence == 0), MIN_CLUMPING + np.log(count) / 2
-    if clumping.max() > least:
-        rivals = _clumping(scores, stats, evidence > 0).max()
-        evidence[clumping > max(least, 2 * rivals)] = 1
-    if not evidence.any():
-        return Relevance(alike, scores.evenness, False)
-    return Relevance(np.where(stats.active, evidence.round(3), 1), scores.evenness, True)
+    linked, count = evidence > 0, np.count_nonzero(stats.active)
+    weights = (scores.evenness / UNIFORM).clip(0.01, 1)
+    share = np.count_nonzero(linked) / count
+    if share > 1 / 3 and np.median(margins[linked]) < CLEAR * share:
+        # Most links are faint, so the test misses others like them, and silence proves little.
+        evidence = np.maximum(evidence, 0.01)
+    elif (alone := _clumped_alone(scores, stats, linked)).any():
+        evidence[alone] = 1
+        weights[~alone] /= MAX_COPIES  # or a few copies of one noise would outvote it
+    evidence = np.where(stats.active & evidence.any(), evidence, 1)
+    weights = np.where(stats.active & ~_set_by_hand(stats), weights * (evidence > 0), 1)
+    # Rounded, so that the order of a sum cannot change them.
+    return Relevance(evidence.round(3), weights.round(2), bool(linked.any()))
 
 
 def explained(moments: Moments, stats: ColumnStatistics) -> Floats:
@@ -105,7 +106,7 @@ def _links(scores: Scores, stats: ColumnStatistics) -> tuple[Floats, Floats]:
     others = np.where(own, 0, scores.discount_gaps(squares))
     others = _discount_tails(others, scores, critical[0])
     margins = others / np.where(scores.leading[:, None] & scores.leading, *critical)
-    if margins.max() < 0.75 * CLEAR:
+    if margins.max() < FAINT:
         return np.zeros(len(variable)), np.zeros(len(variable))
     linked, roots = margins > 1, np.sqrt(scores.size, dtype=np.float32)
     strengths = np.zeros(len(names))
@@ -114,7 +115,7 @@ def _links(scores: Scores, stats: ColumnStatistics) -> tuple[Floats, Floats]:
     sets = _connected_sets(linked | own, strengths[variable] > 0)
     totals = np.bincount(sets, (strengths / np.bincount(variable))[variable])
     kept = totals >= min(totals.max() / 2, MAX_COPIES)
-    kept[sets[set_by_hand(stats)[scores.group] & (sets > 0)]] = True
+    kept[sets[_set_by_hand(stats)[scores.group] & (sets > 0)]] = True
     kept = kept[sets]
 
     # Many faint links to those variables count too. By chance, a sum of r^2 is about a multiple
@@ -149,6 +150,18 @@ def _connected_sets(linked: Mask, among: Mask) -> Labels:
             sets[reached] = number
             reached = linked[reached].any(axis=0) & (sets == 0)
     return sets
+
+
+def _clumped_alone(scores: Scores, stats: ColumnStatistics, linked: Mask) -> Mask:
+    """Find the unlinked variables that hold clusters by themselves.
+
+    A shuffled copy has clumps too, so theirs must be far clearer than any linked variable's.
+    """
+    least = MIN_CLUMPING + np.log(np.count_nonzero(stats.active)) / 2
+    clumping = _clumping(scores, stats, ~linked)
+    if clumping.max() > least:
+        least = max(least, 2 * _clumping(scores, stats, linked).max())
+    return clumping > least
 
 
 def _clumping(scores: Scores, stats: ColumnStatistics, among: Mask) -> Floats:

@@ -24,7 +24,7 @@ class Scores(NamedTuple):
     observed: Mask | None  # (groups, rows), if there are gaps
     shares: Singles  # of the rows' weight
     n_rows: float  # the independent rows of equal weight that the sample is worth
-    evenness: Floats  # for each group, (mean distance from its mean)^2 / variance; at most 1
+    evenness: Floats  # for each group, the mean distance from its mean, over the root mean square
 
     @classmethod
     def of(cls, sample: Block, stats: ColumnStatistics) -> Self:
@@ -47,7 +47,7 @@ class Scores(NamedTuple):
             block = columns[index] * relative[..., None].astype(np.float32)
             squares = np.einsum("gcr,gcr->gr", block, block)
             total = np.maximum(squares @ shares * present[groups], 1e-30)
-            evenness[groups] = (np.sqrt(squares) @ shares) ** 2 / total
+            evenness[groups] = np.sqrt(squares) @ shares / np.sqrt(total)
             parts.append(_components(block, shares, groups, present[groups]))
         values, group, size = map(np.concatenate, zip(*parts, strict=True))
         order = np.argsort(group, kind="stable")
