@@ -66,7 +66,7 @@ def stability(
     >>> symsom.stability(symsom.KMeans(3, random_state=0), X).tolist()
     [1.0, 1.0, 1.0]
     """
-    check_whole("n_resamples", n_resamples)
+    _check(model, n_resamples)
     model, X = _fitted(model, X), _sample(X, sample_size)
     if isinstance(model, SOM):
         k = int(model.superclusters(k).max()) + 1
@@ -103,7 +103,8 @@ def select_k(
     DataFrame
         A row for each k, with the `metrics.silhouette` (NaN for one group), the
         `metrics.explained_dispersion`, and the mean `stability` of the groups. Higher is better,
-        but the explained dispersion grows with k: look for where it levels off.
+        but the explained dispersion grows with k: look for where it levels off. A clustering is
+        measured under the weights that it learns for that k.
 
     Examples
     --------
@@ -117,7 +118,7 @@ def select_k(
         raise ValueError(f"ks must list some numbers of groups, as range(2, 11) does; got {ks!r}")
     for k in ks:
         check_whole("each of ks", k)
-    check_whole("n_resamples", n_resamples)
+    _check(model, n_resamples)
     ks, sample = list(dict.fromkeys(map(int, ks))), _sample(X, sample_size)
     if isinstance(model, SOM):
         som = _fitted(model, X)
@@ -140,6 +141,14 @@ def select_k(
         for (fit, groups), index in zip(fits, indices, strict=True)
     ]
     return pd.DataFrame(rows, pd.Index(ks, name="k"))
+
+
+def _check(model: object, n_resamples: int) -> None:
+    if not isinstance(model, Estimator):
+        raise ValueError(
+            f"model must be a SOM, KMeans or FuzzyCMeans, not a {type(model).__name__}"
+        )
+    check_whole("n_resamples", n_resamples)
 
 
 def _fitted(model: Any, X: Table) -> Any:

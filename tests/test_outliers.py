@@ -51,6 +51,22 @@ def test_every_source_finds_the_same_rows(tmp_path):
         np.testing.assert_array_equal(som.far_rows_, FAR[1:])
 
 
+def test_a_stream_skips_far_rows_but_follows_a_shift():
+    X = with_far_rows(1e4)
+    X[FAR[:2]] = SIX.data[FAR[:2]]
+    whole, cut = (KMeans(6, n_init=3, half_life=1000, random_state=0) for _ in range(2))
+    with pytest.warns(UserWarning, match="8 far rows .*: 1209, 1810, "):
+        whole.partial_fit(X)
+    assert corrected_rand(SIX.target, whole.labels_) > 0.98
+    with pytest.warns(UserWarning, match="far row"):
+        for part in np.split(X, [1000, 1209, 1210, 3000]):
+            cut.partial_fit(part)
+    np.testing.assert_allclose(cut.prototypes_, whole.prototypes_)
+    with pytest.warns(UserWarning, match=r"^\d\d far rows"):
+        whole.partial_fit(SIX.data + 500)
+    assert whole.prototypes_[np.unique(whole.labels_[-100:])].min() > 400
+
+
 def test_a_code_for_a_gap_in_a_small_table_is_named_by_its_label():
     X = pd.DataFrame(SIX.data[:25, :, 0], [f"row {i}" for i in range(25)])
     X.loc["row 3", 2] = -9999

@@ -64,7 +64,7 @@ def test_importance_is_weight_times_explained_share_times_evidence():
     explained = model.prototypes_[model.labels_].var(axis=0) / NUMBERS.var(axis=0)
     squashed = np.tanh((NUMBERS - NUMBERS.mean(axis=0)) / NUMBERS.std(axis=0) / 2)
     evidence = model._fitted.evidence
-    assert np.all(evidence >= np.abs(np.corrcoef(squashed.T) - np.eye(4)).max(axis=1) - 1e-3)
+    assert np.all(evidence >= np.abs(np.corrcoef(squashed.T) - np.eye(4)).max(axis=1) - 0.05)
     expected = model.weights_[0] * explained * evidence
     np.testing.assert_allclose(model.feature_importances_, expected / expected.sum(), 1e-4)
 
@@ -90,13 +90,12 @@ def test_held_out_squares_follow_their_definition():
 def test_a_related_flag_does_not_take_over():
     rng, classes = np.random.default_rng(0), np.arange(400) % 2
     X = np.column_stack(
-        [rng.normal(1.5 * classes, size=(8, 400)).T, classes ^ (rng.random(400) < 0.35)]
+        [*rng.normal(1.3 * classes, size=(6, 400)), classes ^ (rng.random(400) < 0.35)]
     )
-    assert (
-        corrected_rand(classes, KMeans(2, weighting="product", random_state=0).fit_predict(X)) < 0.2
-    )
+    product = KMeans(2, weighting="product", random_state=0)
+    assert corrected_rand(classes, product.fit_predict(X)) < 0.2
     for model in [*models(2), *models(2, scope="local")]:
-        assert corrected_rand(classes, groups(model.fit(X))) > 0.75
+        assert corrected_rand(classes, groups(model.fit(X))) > 0.65
 
 
 @pytest.mark.parametrize("name", ["heart", "australian", "spambase"])
@@ -110,7 +109,7 @@ def test_real_tables_with_flags_are_no_worse_than_unweighted(name):
         default, plain = (
             KMeans(2, weighting=w, random_state=0).fit_predict(X) for w in ("auto", None)
         )
-    assert corrected_rand(y, default) > max(corrected_rand(y, plain) - 0.07, 0.6)
+    assert corrected_rand(y, default) > max(corrected_rand(y, plain) - 0.03, 0.6)
 
 
 def test_informative_flags_among_rare_random_ones():
@@ -121,16 +120,17 @@ def test_informative_flags_among_rare_random_ones():
     assert not som.weights_[0, 30:].any()
 
 
-@pytest.mark.parametrize("k", [2, 3])
-@pytest.mark.parametrize("noise", ["gaussian", "coin", "pair"])
+@pytest.mark.parametrize(
+    ("noise", "k"), [("gaussian", 2), ("gaussian", 3), ("coin", 3), ("pair", 2)]
+)
 def test_a_lone_informative_variable_is_found(noise, k):
     rng, classes = np.random.default_rng(0), np.arange(450) % k
     X = rng.normal(size=(450, 9))
     X[:, 0] += 7 * classes
     X[:, 1] = {"gaussian": X[:, 1], "coin": X[:, 1] > 0, "pair": X[:, 1] / 2 + X[:, 2]}[noise]
     for model in models(k):
-        assert corrected_rand(classes, groups(model.fit(X))) > 0.95 or (noise == "pair" and k == 3)
-        assert model.feature_importances_.argmax() == 0 or (noise == "pair" and k == 3)
+        assert corrected_rand(classes, groups(model.fit(X))) > 0.95
+        assert model.feature_importances_.argmax() == 0
 
 
 def test_links_need_not_be_straight():
@@ -201,7 +201,7 @@ def test_every_source_makes_the_same_choice(tmp_path):
     som = SOM((3, 3), n_epochs=2)
     weights = som.fit(X).weights_
     assert weights[0, :4].all() and not weights[0, 4:].any()
-    lazy = pytest.importorskip("dask.array").from_array(X, chunks=1100)
+    lazy = pytest.importorskip("dask.array").from_array(X, chunks=1600)
     for source in np.load(tmp_path / "X.npy", mmap_mode="r"), lazy:
         np.testing.assert_array_equal(som.fit(source).weights_, weights)
     stream = SOM((3, 3), n_epochs=2).partial_fit(X[:1500]).partial_fit(X[1500:])

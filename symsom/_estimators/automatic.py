@@ -2,6 +2,7 @@
 
 import warnings
 from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from .._training.k_means import k_means
 from .._training.moments import per_mass
 from .._training.objective import Objective
 from .._training.outliers import far_rows
-from .._training.relevance import MAX_ROWS, Relevance, assess
+from .._training.relevance import MAX_ROWS, MIN_ROWS, Relevance, assess
 from .._training.rows import Block, EncodedRows, Rows
 from .._training.scaling import ColumnStatistics
 from .._types import Floats, Positions
@@ -36,22 +37,32 @@ def examine(problem: Problem, automatic: bool, n_clusters: int | None) -> Proble
     problem = problem._replace(evidence=found.evidence)
     if not automatic:
         return problem
-    weights = found.weights
-    fixed, learned = problem.reweighted(weights, False), problem.reweighted(np.sign(weights), True)
-    if problem.objective.weighting.local or problem.objective.distance.always_learns:
+    learned = problem.reweighted(np.sign(found.weights), learns=True)
+    if problem.objective.distance.always_learns:
         return learned
+    if problem.objective.weighting.local:
+        return _tempered(learned)
+    fixed = problem.reweighted(found.weights, learns=False)
     return learned if n_clusters and _learning_pays(found, fixed, learned, n_clusters) else fixed
 
 
-def warn_of_far_rows(far: Positions, rows: Rows) -> None:
+def _tempered(problem: Problem) -> Problem:
+    """Raise epsilon if a variable could otherwise take all of a unit's weight."""
+    stats = problem.objective.stats
+    if not _can_be_made_constant(problem.rows.sample(MIN_ROWS), stats):
+        return problem
+    stats = replace(stats, scaling=stats.scaling._replace(reg=max(stats.scaling.reg, 1.0)))
+    return problem._replace(objective=replace(problem.objective, stats=stats))
+
+
+def warn_of_far_rows(far: Positions, rows: Rows, stacklevel: int = 5) -> None:
     index = getattr(getattr(rows, "table", None), "index", None)
     names = (far if index is None else index[far])[:MAX_NAMED].tolist()
     more = f" and {len(far) - MAX_NAMED:,} more" * (len(far) > MAX_NAMED)
     warnings.warn(
         f"{len(far):,} far row{'s' * (len(far) > 1)} had no weight in the fit, though labels_ "
-        f"covers every row: {', '.join(map(repr, names))}{more}. far_rows_ has the positions; "
-        "weighting=None fits every row",
-        stacklevel=5,
+        f"covers every row: {', '.join(map(repr, names))}{more}. weighting=None fits them all",
+        stacklevel=stacklevel,
     )
 
 
@@ -75,8 +86,8 @@ def _learning_pays(found: Relevance, fixed: Problem, learned: Problem, k: int) -
 
 
 def _can_be_made_constant(sample: Block, stats: ColumnStatistics) -> bool:
-    """Say whether some variable has one value in half of the rows: it would take all the weight."""
-    ordered = np.sort(sample.values[:, stats.gains > 0].T)
+    """Say whether some column has one value in half of the rows, as a flag has."""
+    ordered = np.sort(sample.values.T[(stats.gains > 0) & (stats.high > stats.low)])
     half = (len(sample) - 1) // 2
     tied = (ordered[:, half:] == ordered[:, : len(sample) - half]).any(axis=1)
     return bool(tied.any())
@@ -94,5 +105,7 @@ def _held_out(sample: Block, objective: Objective, k: int) -> Floats:
         1.0 if sample.weights is None else sample.weights[:, None]
     )
     values = np.nan_to_num(sample.values - stats.origin) * weights
-    sums, masses = (np.bincount(bins, w.ravel(), k * len(stats.group)) for w in (values, weights))
+    sums, masses = np.array(
+        [np.bincount(bins, w.ravel(), k * len(stats.group)) for w in (values, weights)]
+    )
     return (sums * per_mass(sums, masses)).reshape(-1, k).sum(axis=1)

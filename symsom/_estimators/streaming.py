@@ -17,6 +17,7 @@ from .._training.membership import Membership
 from .._training.rows import LocalRows, Rows, check_each_weight, check_weights
 from .._types import Floats, SampleWeight, Table
 from ..distances import Distance
+from .automatic import warn_of_far_rows
 from .batch import BatchEstimator
 from .fitted import FittedModel
 from .sources import coding_for
@@ -60,9 +61,12 @@ class StreamingEstimator(BatchEstimator):
             positive, start = weights[weights > 0], 0
             while taken := draft._warm_up(rest, positive[start:], distance, inputs):
                 rest, start = take_rows(rest, slice(taken, None)), start + taken
+            far: list[int] = []
             if len(rest):
-                draft._state = draft._follow(rest, positive[start:], start)
+                draft._state, far = draft._follow(rest, positive[start:], start)
             rows = LocalRows(table, draft._state.encoding, weights)
+            if far:
+                warn_of_far_rows(np.flatnonzero(weights)[far], rows, stacklevel=3)
             fitted = draft._state
             criterion = fitted.objective.criterion(fitted.partition(rows), fitted.model)
             draft._adopt(fitted, rows.labels(), criterion)
@@ -125,19 +129,26 @@ class StreamingEstimator(BatchEstimator):
         )
         return len(first)
 
-    def _follow(self, table: Table, weights: Floats, first_row: int) -> FittedModel:
-        fitted = self._state
+    def _follow(
+        self, table: Table, weights: Floats, first_row: int
+    ) -> tuple[FittedModel, list[int]]:
+        """Return the fit after these rows, and the far ones, counted from `first_row`."""
+        fitted, far = self._state, []
         units = Running(fitted.centres, fitted.moments.with_gaps(), fitted.stream.losses)
         state = Progress(fitted.objective, fitted.model.weights, units, fitted.stream)
         for block in LocalRows(table, fitted.encoding, weights, first_row).blocks():
-            state = learn(state, block.widened(), self._streaming_rule, self.half_life)
-        return replace(
+            state, skipped = learn(
+                state, block.widened(), self._streaming_rule, self.half_life, fitted.automatic
+            )
+            far += [first_row + position - fitted.n_seen for position in skipped]
+        fitted = replace(
             fitted,
             objective=state.objective,
             model=Model(state.units.prototypes[None], state.weights),
             moments=state.units.moments,
             stream=replace(state.stream, losses=state.units.losses),
         )
+        return fitted, far
 
 
 def _weights(sample_weight: SampleWeight, count: int, started: bool) -> Floats:

@@ -16,6 +16,7 @@ def from_format_1(manifest: Record, arrays: Arrays, unpack: Unpack) -> None:
     What else it lacks has a default. The rows of a stream's warm-up, which it held, are still read.
     """
     record, stream = manifest["criterion"], manifest["stream"]
+    stream["skipped"] = 0
     record |= {"scale": stream.pop("scale"), "reg": stream.pop("reg"), "inputs": [[], []]}
     # Unpacking uses up the arrays, which the model itself will want.
     peek = partial(unpack, arrays=dict(arrays))

@@ -116,8 +116,8 @@ def describe_stream(stream: Stream, arrays: Arrays) -> Record:
         "whole_moments": stream.whole.moments.packed,
         "whole_losses": stream.whole.losses,
     }
-    counts = int(stream.seen), int(stream.refreshed), float(stream.remembered)
-    return dict(zip(("seen", "refreshed", "remembered"), counts, strict=True))
+    counts = int(stream.seen), int(stream.refreshed), float(stream.remembered), stream.skipped
+    return dict(zip(("seen", "refreshed", "remembered", "skipped"), counts, strict=True))
 
 
 def restore_stream(
@@ -129,6 +129,7 @@ def restore_stream(
     if objective.distance.quadratic:
         losses = objective.g(model.weights).shape[1:]
     check_number("remembered", record["remembered"], 0, strict=True)
+    check_number("skipped", record["skipped"], 0)
     check_whole("refreshed", record["refreshed"])
     check_whole("seen", record["seen"], record["refreshed"], 2**62)
     stream = Stream(
@@ -143,6 +144,7 @@ def restore_stream(
             take(arrays, "whole_losses", (1, stats.own)),
         ),
         take(arrays, "losses", losses),
+        record["skipped"],
     )
     if "warm_up" not in record:  # as only format 1 has it
         return stream, None

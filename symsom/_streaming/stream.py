@@ -16,15 +16,17 @@ from .._training.measuring import Extent, as_one_unit, usable, varying_groups
 from .._training.membership import Hard, Membership
 from .._training.moments import Moments, per_mass
 from .._training.objective import Objective
+from .._training.outliers import FEW, beyond_range
 from .._training.partition import Partition
 from .._training.repair import refill_empty_units
 from .._training.rows import Block, EncodedRows
 from .._training.scaling import ColumnStatistics
-from .._types import Floats
+from .._types import Floats, Positions
 from .running import Running, mean_losses
 
 REFRESH_SHARE = 32  # a refresh is due once the stream has grown by one part in this many
 REFRESH_ROWS = 8, 4096  # but within these bounds
+SKIPPED_ROWS = 10, 1000  # bounds on the far rows in a row that are skipped
 FORGOTTEN = 1e-3  # of a row's weight: a cluster with less than this is given a new row
 
 
@@ -39,6 +41,7 @@ class Stream:
     high: Floats
     whole: Running  # of all the rows as one unit, from which the scales come
     losses: Floats  # the units', as in `Running`
+    skipped: float = 0.0  # far rows of late, beyond the few that any stream may have
 
     @classmethod
     def after(cls, objective: Objective, model: Model, last: Partition) -> Self:
@@ -63,21 +66,42 @@ class Progress(NamedTuple):
 
 
 def learn(
-    state: Progress, block: Block, schedule: Callable[[int], Membership], half_life: float | None
-) -> Progress:
-    """Learn from rows in their order. `schedule` gives the membership after so many rows."""
+    state: Progress,
+    block: Block,
+    schedule: Callable[[int], Membership],
+    half_life: float | None,
+    skips_far_rows: bool,
+) -> tuple[Progress, list[int]]:
+    """Learn from rows in their order, and return the stream's positions of those that it skips.
+
+    `schedule` gives the membership after so many rows.
+    """
+    skipped: list[int] = []
     while len(block):
         stream = state.stream
         period = min(max(stream.refreshed // REFRESH_SHARE, REFRESH_ROWS[0]), REFRESH_ROWS[1])
         period = min(period, max(1, int(half_life / 8))) if half_life else period
         room = max(1, stream.refreshed + period - stream.seen)
         part, block = block.part(slice(room)), block.part(slice(room, None))
-        state = _follow(_meet_variables(state, part), part, schedule(stream.refreshed))
-        if len(part) == room:
-            seen, before = state.stream.seen, stream.refreshed
+        seen, before = stream.seen + len(part), stream.refreshed
+        if skips_far_rows and len(far := _far_rows(state, part)):
+            skipped += (stream.seen + far).tolist()
+            counts = replace(stream, seen=stream.seen + len(far), skipped=stream.skipped + len(far))
+            state = state._replace(stream=counts)
+            part = part.part(np.delete(np.arange(len(part)), far))
+        if len(part):
+            state = _follow(_meet_variables(state, part), part, schedule(before))
+        if seen == stream.seen + room:
             kept = 0.5 ** ((seen - before) / half_life) if half_life else before / seen
             state = _refresh(state, kept, schedule(seen), part)
-    return state
+    return state, skipped
+
+
+def _far_rows(state: Progress, block: Block) -> Positions:
+    """Find the far rows while they are few. More are a shift, which the stream must follow."""
+    stream = state.stream
+    allowed = min(max(FEW * stream.remembered, SKIPPED_ROWS[0]), SKIPPED_ROWS[1]) - stream.skipped
+    return np.flatnonzero(beyond_range(state.objective.stats, block))[: max(int(allowed), 0)]
 
 
 def _summed(origin: Floats, block: Block) -> Floats:
@@ -126,11 +150,12 @@ def _refresh(state: Progress, kept: float, rule: Membership, latest: Block) -> P
     stream = replace(
         stream,
         refreshed=stream.seen,
+        skipped=max(stream.skipped - FEW * (stream.seen - stream.refreshed), 0),
         remembered=kept * (stream.remembered + stream.seen - stream.refreshed),
         whole=stream.whole.forget(kept, shift)._replace(prototypes=stats.centre[None]),
     )
     model = units.improve(objective, weights, rule)
-    if rule.neighborhood is None:
+    if rule.neighborhood is None and len(latest):
         units = _retire(units._replace(prototypes=model.prototypes[0]), stream)
         model = refill_empty_units(EncodedRows(latest), units.moments[None], objective, model)
     prototypes = model.prototypes[0]

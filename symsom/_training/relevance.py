@@ -126,8 +126,17 @@ def _links(scores: Scores, stats: ColumnStatistics) -> tuple[Floats, Floats]:
     least = multiple * chdtri(expected / multiple, level * len(names) / len(variable))
     pooled = (scores.n_rows - 1) * (others @ weights) / np.maximum(least, 1e-3)
     kept |= pooled > 1
+    rest = np.flatnonzero(scores.leading & (np.bincount(variable, kept) == 0)[variable])
+    if _faintly_linked((scores.n_rows - 1) * (others * ~linked)[rest][:, rest]):
+        kept[:] = True
     correlations = np.sqrt((others * weights).max(axis=1) * scores.size)
     return kept * correlations, kept * np.maximum(margins.max(axis=1), pooled)
+
+
+def _faintly_linked(statistics: Singles) -> bool:
+    """Say whether the pairs' n r^2, none significant alone, are too high in all to be chance."""
+    pairs = len(statistics) * (len(statistics) - 1) // 2
+    return bool(pairs and statistics.sum() / 2 > max(2 * pairs, chdtri(pairs, 1e-5)))
 
 
 def _discount_tails(squares: Singles, scores: Scores, critical: float) -> Singles:

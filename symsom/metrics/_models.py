@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from .._estimators.base import Estimator
+from .._estimators.base import Estimator, unwrap
 from .._estimators.fitted import FittedModel
 from .._kernels import using_threads
 from .._training.moments import per_mass
@@ -37,7 +37,7 @@ def quantization_error(model: Estimator, X: Table) -> float:
     >>> symsom.metrics.quantization_error(symsom.KMeans(2, scale=False).fit(X), X)
     1.0
     """
-    return _mean(model._from_costs(X, partial(np.min, axis=1)))
+    return _mean(unwrap(model)._from_costs(X, partial(np.min, axis=1)))
 
 
 def topographic_error(som: Estimator, X: Table) -> float:
@@ -55,6 +55,7 @@ def topographic_error(som: Estimator, X: Table) -> float:
     float
         From 0, for a map that keeps neighbours together, to 1.
     """
+    som = unwrap(som)
     if (grid := som._fitted.grid) is None:
         raise ValueError(f"topographic_error needs a SOM, not a {type(som).__name__}")
     return _mean(som._from_costs(X, partial(_is_torn, grid)))
@@ -86,6 +87,7 @@ def explained_dispersion(model: Estimator, X: Table, *, groups: ArrayLike | None
     float
         At most 1. It grows with the number of units or groups.
     """
+    model = unwrap(model)
     fitted = model._fitted
     own, overall = fitted.centres, np.tile(fitted.stats.centre, (fitted.units, 1))
     if groups is not None:
@@ -122,6 +124,7 @@ def partition_coefficient(model: Estimator, X: Table) -> float:
     float
         From 1 / n_clusters, if all memberships are equal, to 1 if they are crisp.
     """
+    model = unwrap(model)
     fitted = model._fitted
     if fitted.fuzzifier is None:
         raise ValueError(f"partition_coefficient needs a FuzzyCMeans, not a {type(model).__name__}")
@@ -147,6 +150,7 @@ def xie_beni(model: Estimator, X: Table) -> float:
     float
         Lower is better. It is infinite if two prototypes are equal.
     """
+    model = unwrap(model)
     fitted, separation = model._fitted, np.inf
     if fitted.units < 2:
         raise ValueError("xie_beni needs at least two units")

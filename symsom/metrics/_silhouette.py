@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._checks import check_whole
-from .._estimators.base import Estimator
+from .._estimators.base import Estimator, unwrap
 from .._estimators.fitted import FittedModel
 from .._estimators.superclusters import look_up
 from .._kernels import using_threads
@@ -58,6 +58,7 @@ def silhouette(
     >>> round(symsom.metrics.silhouette(model, X, ["a", "b", "a", "b"]), 2)
     -0.45
     """
+    model = unwrap(model)
     fitted = model._fitted
     if sample_size is not None:
         check_whole("sample_size", sample_size, 2)
