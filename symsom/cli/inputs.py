@@ -136,7 +136,7 @@ def _kinds(records: pd.DataFrame, numbers: str) -> dict[Any, str]:
             kinds[name] = numbers
         elif column.dtype == "category" or (
             is_class(column)
-            and not all(map(_DATE.match, sample(column.array)))
+            and not all(map(_DATE.match, sample(column.values)))
             and column.nunique() <= min(MAX_CATEGORIES, max(10, len(column) / 2))
         ):
             kinds[name] = "modal"

@@ -16,7 +16,7 @@ Table = tuple[Columns, pd.Index]  # what a reader returns; the bounds are not ch
 def text_column(cells: Any) -> Any:
     """Return pandas' usual array of text; None and NaN are missing."""
     cells = np.asarray(cells, dtype=object)
-    return pd.Series(np.where(pd.isna(cells), np.nan, cells)).array
+    return pd.Series(np.where(pd.isna(cells), np.nan, cells)).values
 
 
 def set_column(members: ModalArray) -> Any:

@@ -86,7 +86,7 @@ def read_delimited(source: Source, options: Options) -> Table:
     def table() -> Table:
         columns = _columns(source, delimiter, head, width, samples, numerals.usual)
         if quoted:
-            columns[0] = pd.Series(columns[0]).str.replace(r"^(-?\d+)$", r"'\1", regex=True).array
+            columns[0] = pd.Series(columns[0]).str.replace(r"^(-?\d+)$", r"'\1", regex=True).values
         return read_sheet(names, columns, options, numerals)
 
     return numerals.settle(table)

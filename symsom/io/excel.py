@@ -121,10 +121,9 @@ def _lines(sheet: Any, stale: bool | None = None) -> Iterator[tuple[int, Cells]]
 
 def _column(cells: list[Any]) -> Any:
     column = pd.Series(cells)
-    is_flags = pd.api.types.infer_dtype(column) == "boolean" and column.hasnans
-    if is_flags or column.dtype.kind not in "biuf":
-        return column.astype("boolean" if is_flags else column.dtype).array
-    return column.to_numpy(copy=True)
+    if pd.api.types.infer_dtype(column) == "boolean" and column.hasnans:
+        return column.astype("boolean").array
+    return column.to_numpy(copy=True) if column.dtype.kind in "biufM" else column.values
 
 
 def write_excel(titles: Sequence[str], columns: Sequence[Any], path: Path) -> None:

@@ -194,10 +194,10 @@ def _finished(columns: Any, wanted: set[str] | None = None) -> list[tuple[str, A
         if isinstance(cells, Bounds) or not pd.api.types.is_string_dtype(cells.dtype):
             return cells
         column = pd.Series(_as_text(cells), copy=False)
-        texts = set() if name.casefold() in (wanted or ()) else {*sample(column.array, 100)}
+        texts = set() if name.casefold() in (wanted or ()) else {*sample(column.values, 100)}
         if texts and texts <= BOOLEANS and {*column.dropna()} <= BOOLEANS | MISSING:
             flags = column.str.lower().map({"true": True, "false": False})
             return flags.astype("boolean").array
-        return restore_all(column.array)
+        return restore_all(column.values)
 
     return [(restore(name), finish(name, cells)) for name, cells in columns]

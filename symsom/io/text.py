@@ -99,10 +99,10 @@ def restore_all(cells: Any) -> Any:
     """Restore a column, in which a blank cell is missing."""
     column = pd.Series(cells)
     if column.isna().all() or _is_plain_ascii(column):
-        return column.array
+        return column.values
     odd = ~column.str.fullmatch(_UNREMARKABLE, na=True).to_numpy(bool)
     if odd.any():
         column = column.copy()
         restored = [restore(cell) if cell.strip() else np.nan for cell in column[odd].tolist()]
         column[odd] = np.array(restored, dtype=object)
-    return column.array
+    return column.values

@@ -44,7 +44,8 @@ def sample(cells: Any, among: int = 1) -> list[str]:
         return [text for text in map(plain, np.asarray(some, object)) if text not in MISSING]
 
     step = len(cells) // size + 1
-    texts = present((cells if step > 10 else np.asarray(cells, object))[::step])
+    listed = cells if step > 10 else np.asarray(cells, object)  # a stride would copy all of Arrow's
+    texts = present(np.fromiter((listed[k] for k in range(0, len(cells), step)), object))
     return texts if 4 * len(texts) > size else present(pd.unique(cells)[:size])
 
 
