@@ -12,7 +12,7 @@ from symsom._extras import require
 from .source import library_errors
 
 R_MAGIC = re.compile(rb"RD[XAB][23]\r?\n|X\n\0|B\n[\2\3]\0|A\r?\n[23]\r?\n\d{6}")
-_LONGEST_SEQUENCE = 50_000_000
+_MAX_SEQUENCE_LENGTH = 50_000_000
 
 
 class RObject:
@@ -75,8 +75,8 @@ def read_objects(data: bytes, encoding: str | None) -> dict[str, RObject]:
 
     def bounded(expand: Any) -> Any:
         def sequence(state: Any) -> Any:  # R stores 1:n as three numbers
-            if state.value[0] > _LONGEST_SEQUENCE:
-                raise ValueError(f"a sequence is longer than {_LONGEST_SEQUENCE}")
+            if state.value[0] > _MAX_SEQUENCE_LENGTH:
+                raise ValueError(f"a sequence is longer than {_MAX_SEQUENCE_LENGTH}")
             return expand(state)
 
         return sequence
