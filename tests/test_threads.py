@@ -14,7 +14,7 @@ from samples import intervals
 from threadpoolctl import threadpool_limits
 
 from symsom import SOM
-from symsom._kernels import kernels, threads, using_threads
+from symsom._kernels import contention, kernels, threads, using_threads
 
 PRELUDE = """
 import os, symsom
@@ -46,6 +46,33 @@ def test_a_cpu_quota_limits_the_default(monkeypatch):
     for n_jobs in None, -1, -5:
         with using_threads(n_jobs):
             assert threads() == 1
+
+
+def test_threads_are_given_up_while_they_wait_for_cores(monkeypatch):
+    clock = {"now": 0.0, "waited": 0.0}
+    monkeypatch.setattr(contention, "monotonic", lambda: clock["now"])
+    monkeypatch.setattr(contention, "seconds_waited", lambda: clock["waited"])
+    throttle = contention.Throttle()
+
+    def used_for(seconds, free_cores):
+        used = []
+        for _ in range(seconds * 1000):
+            used.append(throttle(8))
+            clock["now"] += 1e-3
+            clock["waited"] += 1e-3 * max(0, used[-1] - free_cores)
+        return used
+
+    assert set(used_for(1, 8)) == {8}
+    assert used_for(10, 3).count(3) > 9500
+    assert set(used_for(3, 8)[-500:]) == {8}
+
+
+@pytest.mark.skipif(not os.path.exists("/proc/self/schedstat"), reason="needs Linux's accounts")
+def test_waiting_for_a_core_is_seen():
+    before = contention.seconds_waited()
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(lambda _: SOM((5, 5), n_jobs=2).fit(intervals(2000)), range(8)))
+        assert contention.seconds_waited() > before
 
 
 def test_the_kernels_release_the_gil():

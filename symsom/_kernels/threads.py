@@ -10,13 +10,15 @@ from threading import RLock
 from joblib import cpu_count
 from threadpoolctl import ThreadpoolController
 
+from .contention import Throttle
 from .cpu import openmp_threads
 
-MOST_THREADS = 256
+MAX_THREADS = 256
 
 _n_jobs: ContextVar[int | None] = ContextVar("n_jobs", default=None)
 _usable_cores = cache(cpu_count)  # it counts affinity masks and container quotas
 _thread_pools = cache(ThreadpoolController)
+_throttle = Throttle()
 _blas_lock = RLock()
 _forked = False
 
@@ -37,8 +39,8 @@ def threads() -> int:
         return 1
     n_jobs = _n_jobs.get() or -1
     if n_jobs > 0:
-        return min(n_jobs, MOST_THREADS)
-    return max(1, min(openmp_threads(), _usable_cores() + 1 + n_jobs))
+        return min(n_jobs, MAX_THREADS)
+    return _throttle(min(openmp_threads(), _usable_cores() + 1 + n_jobs))
 
 
 @contextmanager
