@@ -297,3 +297,35 @@ def test_a_file_of_format_1_still_loads():
     assert_same(model.predict(X), model.labels_)
     assert model.score(X) == pytest.approx(-model.criterion_)
     assert model.partial_fit(X).n_samples_seen_ == 24
+
+
+def shop_records():
+    """Made without random numbers, whose streams may change."""
+    k = np.arange(600)
+    shop = k % 30
+    return pd.DataFrame(
+        {
+            "shop": shop,
+            "price": 10.0 * (shop % 3) + k * 7 % 11,
+            "wait": (shop % 3 + 1) * (k * 5 % 13) / 2,
+            "paid": np.array(["card", "cash"])[(k % 7 < 2 * (shop % 3)).astype(int)],
+            "size": shop * 11 % 17 + k % 4 / 4,
+        }
+    )
+
+
+def test_files_of_format_2_still_load():
+    """They were fitted on `shop_records`. Never write them again."""
+    folder, raw = Path(__file__).parent / "data", shop_records()
+    pipeline = load(folder / "format2-pipeline.symsom")
+    table, classifier = pipeline[0].transform(raw), pipeline[1]
+    assert [dtype.name for dtype in table.dtypes] == ["interval", "histogram", "modal", "float64"]
+    assert pipeline.predict(raw).tolist() == ["a", "b", "c"] * 10
+    assert classifier.feature_weights == {"size": 0}
+    assert_same(classifier.som_.predict(table), classifier.labels_)
+    assert symsom.metrics.corrected_rand(classifier.groups_, np.arange(30) % 3) == 1
+
+    fuzzy = load(folder / "format2-stream.symsom")
+    np.testing.assert_allclose(fuzzy.predict_proba(table), fuzzy.memberships_, atol=1e-9)
+    assert fuzzy.score(table) == pytest.approx(-fuzzy.criterion_)
+    assert fuzzy.partial_fit(table).n_samples_seen_ == 60

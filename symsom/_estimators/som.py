@@ -67,6 +67,8 @@ class SOM(SuperclusterMixin, Estimator):
     reg : float
         The share of a variable's overall dispersion that is added to each of its losses, which
         bounds its weight. With 0, a variable that is constant within a unit takes all the weight.
+        Under ``"auto"`` it matters only where weights are learned, and local ones have at least 1
+        if a column has one value in half of the rows.
     scale : bool
         Whether to give each variable the same overall dispersion. Prototypes are in the data's
         own units either way.
@@ -101,7 +103,8 @@ class SOM(SuperclusterMixin, Estimator):
         Each variable's part in setting the units apart, as far as other variables bear it out.
         They add to 1, and noise is near 0.
     far_rows_ : array of int
-        The positions of the rows to which ``weighting="auto"`` gave no weight.
+        The positions of the rows to which ``weighting="auto"`` gave no weight, in `fit` or in a
+        stream's warm-up.
     criterion_ : float
         The final J.
     history_ : array of shape (n_iter_,)
