@@ -30,6 +30,9 @@ enter() {
 # Idle OpenMP threads must not spin, since pytest's workers share the cores.
 run_pytest() { PYTHONSAFEPATH=1 OMP_WAIT_POLICY=passive python -m pytest -q -n auto "$@"; }
 
+# The tests, and the examples in the installed package's docstrings.
+test_all() { run_pytest --doctest-modules --pyargs ./tests symsom; }
+
 # test_targets SKIP: the kernels' tests on each CPU target of this machine but the first SKIP.
 test_targets() {
     local targets target

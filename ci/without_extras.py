@@ -7,7 +7,7 @@ from pathlib import Path
 
 import symsom
 
-for module in "dask", "matplotlib", "openpyxl", "plotly", "pyarrow", "rdata":
+for module in "dask", "matplotlib", "openpyxl", "pyarrow", "rdata":
     assert find_spec(module) is None, f"{module} is installed"
 
 symsom.show_config()
@@ -16,6 +16,7 @@ table = symsom.read_table("table.csv")
 som = symsom.SOM((3, 4)).fit(table)
 symsom.save(som, "map.symsom")
 assert (symsom.load("map.symsom").predict(table) == som.labels_).all()
+symsom.report(som, table, "map.html")
 subprocess.run([Path(sys.executable).with_name("symsom"), "demo"], check=True, capture_output=True)
 
 Path("table.xlsx").write_bytes(b"PK\3\4")
@@ -25,7 +26,6 @@ FEATURES = [
     ("parquet", lambda: symsom.write_table(table, "table.parquet")),
     ("r", lambda: symsom.read_table("table.rds")),
     ("plot", lambda: symsom.plot.u_matrix(som)),
-    ("plot", lambda: symsom.report(som, table, "map.html")),
 ]
 for extra, feature in FEATURES:
     try:

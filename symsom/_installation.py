@@ -6,7 +6,12 @@ from . import __version__
 
 
 def get_include() -> str:
-    """Return the folder that holds ``symsom.h``, for a C compiler's include path."""
+    """Return the folder that holds ``symsom.h``, for a C compiler's include path.
+
+    Returns
+    -------
+    str
+    """
     return str(Path(__file__).with_name("include"))
 
 

@@ -27,5 +27,12 @@ def test_examples_run(page, tmp_path, monkeypatch):
 
 
 def test_the_reference_lists_every_public_name():
-    listed = re.findall(r"^::: symsom\.(\w+)", (ROOT / "docs/api.md").read_text("utf-8"), re.M)
+    listed = re.findall(r"^::: symsom\.(\w+)$", (ROOT / "docs/api.md").read_text("utf-8"), re.M)
     assert sorted(listed) == sorted(name for name in symsom.__all__ if not name.startswith("_"))
+
+
+def test_the_navigation_lists_every_page():
+    if not (ROOT / "mkdocs.yml").exists():
+        pytest.skip("only the pages were copied here")
+    listed = re.findall(r"[\w-]+\.md", (ROOT / "mkdocs.yml").read_text("utf-8"))
+    assert sorted(listed) == sorted(page.name for page in PAGES[1:])

@@ -36,12 +36,13 @@ jobs:
       - uses: actions/setup-python@v6
         with:
           python-version: "3.12"
+      # scikit-learn's version. Recent ones export a weak symbol, and crash beside PyTorch's copy.
       - if: runner.os == 'macOS'
         uses: mamba-org/setup-micromamba@v2
         with:
           micromamba-root-path: ${{ runner.temp }}/mamba
           environment-name: openmp
-          create-args: --channel conda-forge llvm-openmp=20
+          create-args: --channel conda-forge llvm-openmp=11.1.0
           init-shell: none
       - run: python -m pip install "cibuildwheel>=4.4,<5"
       - run: python -m cibuildwheel --output-dir wheelhouse symsom-*.tar.gz

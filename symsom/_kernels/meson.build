@@ -22,6 +22,9 @@ else
   openmp = dependency('openmp', language: 'c', required: get_option('auto_features'))
 endif
 
+# A module gets every inline function of the files that it cimports.
+add_project_arguments('-Wno-unused-function', language: 'c')
+
 common = {
   'include_directories': '../include',
   'dependencies': [openmp, cc.find_library('m', required: false)],
@@ -64,7 +67,7 @@ translated = custom_target(
     '--shared', 'symsom._kernels._cyutility',
   ],
 )
-modules = []
+modules = host_machine.system() == 'darwin' ? ['old_openmp.c'] : []
 foreach k : range(1, outputs.length())
   modules += translated[k]
 endforeach

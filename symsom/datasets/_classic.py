@@ -1,7 +1,6 @@
 """The classic data sets of symbolic data analysis, which are downloaded on first use."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Hashable, Iterable, Sequence
 
 import pandas as pd
 from sklearn.utils import Bunch
@@ -73,7 +72,17 @@ def fetch_cars(*, data_home: Folder = None, mirror: str | None = None) -> Bunch:
 def fetch_fish(*, data_home: Folder = None, mirror: str | None = None) -> Bunch:
     """Fetch 12 freshwater fish species, with 13 intervals and 4 diets.
 
-    The parameters and the result are those of `fetch_cars`.
+    Parameters
+    ----------
+    data_home : str or path-like, optional
+        The cache folder: by default ``SYMSOM_DATA``, or else the user's cache.
+    mirror : str, optional
+        An address to use in place of ``https://raw.githubusercontent.com``.
+
+    Returns
+    -------
+    Bunch
+        ``data``, a DataFrame; ``target``, a categorical Series; and ``DESCR``.
     """
     organs = ["muscle", "intestine", "stomach", "gills", "liver", "kidneys"]
     ratios = [f"{organ}_muscle" for organ in ("liver", "kidneys", "gills", "intestine", "stomach")]
@@ -92,7 +101,17 @@ def fetch_fish(*, data_home: Folder = None, mirror: str | None = None) -> Bunch:
 def fetch_city_temperatures(*, data_home: Folder = None, mirror: str | None = None) -> Bunch:
     """Fetch the monthly temperature ranges of 37 cities, in 4 classes.
 
-    The parameters and the result are those of `fetch_cars`.
+    Parameters
+    ----------
+    data_home : str or path-like, optional
+        The cache folder: by default ``SYMSOM_DATA``, or else the user's cache.
+    mirror : str, optional
+        An address to use in place of ``https://raw.githubusercontent.com``.
+
+    Returns
+    -------
+    Bunch
+        ``data``, a DataFrame; ``target``, a categorical Series; and ``DESCR``.
     """
     table = read_table(download(_download.CITIES, data_home, mirror))
     return _labelled(
@@ -112,7 +131,19 @@ def fetch_city_temperatures(*, data_home: Folder = None, mirror: str | None = No
 def fetch_china_temperatures(*, data_home: Folder = None, mirror: str | None = None) -> Bunch:
     """Fetch quarterly temperature ranges for 899 Chinese station-years, in 6 regions.
 
-    The parameters and the result are those of `fetch_cars`. Needs the ``r`` extra.
+    Needs the ``r`` extra.
+
+    Parameters
+    ----------
+    data_home : str or path-like, optional
+        The cache folder: by default ``SYMSOM_DATA``, or else the user's cache.
+    mirror : str, optional
+        An address to use in place of ``https://raw.githubusercontent.com``.
+
+    Returns
+    -------
+    Bunch
+        ``data``, a DataFrame; ``target``, a categorical Series; and ``DESCR``.
     """
     table = read_table(download(_download.CHINA, data_home, mirror))
     return _labelled(
@@ -130,7 +161,19 @@ def fetch_china_temperatures(*, data_home: Folder = None, mirror: str | None = N
 def fetch_blood(*, data_home: Folder = None, mirror: str | None = None) -> Bunch:
     """Fetch 3 histograms of blood measurements for 14 groups of patients.
 
-    The parameters are those of `fetch_cars`; there is no ``target``. Needs the ``r`` extra.
+    Needs the ``r`` extra.
+
+    Parameters
+    ----------
+    data_home : str or path-like, optional
+        The cache folder: by default ``SYMSOM_DATA``, or else the user's cache.
+    mirror : str, optional
+        An address to use in place of ``https://raw.githubusercontent.com``.
+
+    Returns
+    -------
+    Bunch
+        ``data``, a DataFrame, and ``DESCR``.
     """
     path = download(_download.HISTOGRAMS, data_home, mirror)
     return Bunch(
@@ -144,7 +187,19 @@ def fetch_blood(*, data_home: Folder = None, mirror: str | None = None) -> Bunch
 def fetch_age_pyramids(*, data_home: Folder = None, mirror: str | None = None) -> Bunch:
     """Fetch 3 histograms of age in 2014 for 228 countries and areas, and the world.
 
-    The parameters are those of `fetch_cars`; there is no ``target``. Needs the ``r`` extra.
+    Needs the ``r`` extra.
+
+    Parameters
+    ----------
+    data_home : str or path-like, optional
+        The cache folder: by default ``SYMSOM_DATA``, or else the user's cache.
+    mirror : str, optional
+        An address to use in place of ``https://raw.githubusercontent.com``.
+
+    Returns
+    -------
+    Bunch
+        ``data``, a DataFrame, and ``DESCR``.
     """
     path = download(_download.HISTOGRAMS, data_home, mirror)
     return Bunch(
@@ -156,7 +211,11 @@ def fetch_age_pyramids(*, data_home: Folder = None, mirror: str | None = None) -
 
 
 def _labelled(
-    table: pd.DataFrame, rows: Any, variables: Sequence[str], classes: Any, *paragraphs: str
+    table: pd.DataFrame,
+    rows: Sequence[Hashable],
+    variables: Sequence[str],
+    classes: Iterable[Hashable],
+    *paragraphs: str,
 ) -> Bunch:
     """Name the rows and variables of a table whose last column is its class."""
     index = pd.Index(rows, name="name")

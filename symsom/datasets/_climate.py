@@ -30,7 +30,12 @@ Placeholders for an unknown position are NaN in `stations`."""
 def fetch_climate_normals(*, data_home: Folder = None, mirror: str | None = None) -> Bunch:
     """Fetch the monthly temperature ranges of 5,537 weather stations around the world.
 
-    The parameters are those of `fetch_cars`.
+    Parameters
+    ----------
+    data_home : str or path-like, optional
+        The cache folder: by default ``SYMSOM_DATA``, or else the user's cache.
+    mirror : str, optional
+        An address to use in place of ``https://raw.githubusercontent.com``.
 
     Returns
     -------

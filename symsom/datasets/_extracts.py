@@ -1,5 +1,6 @@
 """Keep a table's arrays beside the download that holds it, which takes seconds to parse."""
 
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -34,7 +35,7 @@ def read_histograms(path: Path, name: str) -> pd.DataFrame:
     return _table(arrays)
 
 
-def _table(arrays: Any) -> pd.DataFrame:
+def _table(arrays: Mapping[str, np.ndarray]) -> pd.DataFrame:
     columns = {
         variable: HistogramArray.from_bins(*(arrays[f"{part}{k}"] for part in _PARTS))
         for k, variable in enumerate(arrays["variables"].tolist())

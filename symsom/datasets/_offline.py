@@ -2,15 +2,15 @@
 
 from collections.abc import Sequence
 from numbers import Integral, Real
-from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from sklearn.datasets import load_breast_cancer
 from sklearn.utils import Bunch, check_random_state, check_scalar
 
-MOST_CELLS = 10**9
+from .._types import Floats
+
+MAX_CELLS = 10**9
 
 
 def make_intervals(
@@ -47,13 +47,19 @@ def make_intervals(
     Bunch
         ``data``, a DataFrame of interval columns or an (n_samples, n_variables, 2) array of
         bounds; ``target``, each row's cluster; and ``DESCR``.
+
+    Examples
+    --------
+    >>> from symsom.datasets import make_intervals
+    >>> list(make_intervals(100, 3, 2, n_noise_variables=1, random_state=0).data)
+    ['x0', 'x1', 'noise2']
     """
     check_scalar(n_samples, "n_samples", Integral, min_val=1)
     check_scalar(n_variables, "n_variables", Integral, min_val=1)
     check_scalar(n_clusters, "n_clusters", Integral, min_val=1)
     check_scalar(n_noise_variables, "n_noise_variables", Integral, min_val=0, max_val=n_variables)
-    if max(int(n_samples), int(n_clusters)) * int(n_variables) > MOST_CELLS:
-        raise ValueError(f"n_samples or n_clusters, times n_variables, is over {MOST_CELLS:,}")
+    if max(int(n_samples), int(n_clusters)) * int(n_variables) > MAX_CELLS:
+        raise ValueError(f"n_samples or n_clusters, times n_variables, is over {MAX_CELLS:,}")
     if not (isinstance(cluster_std, Real) and 0 <= cluster_std < np.inf):
         raise ValueError(f"cluster_std must be a finite number >= 0, got {cluster_std!r}")
     rng = np.random.default_rng(check_random_state(random_state).randint(2**31 - 1))
@@ -91,6 +97,12 @@ def load_breast_cancer_intervals(*, as_frame: bool = True) -> Bunch:
     Bunch
         ``data``, a DataFrame of interval columns or a (569, 10, 2) array of bounds; ``target``,
         "malignant" or "benign"; ``feature_names``; and ``DESCR``.
+
+    Examples
+    --------
+    >>> from symsom.datasets import load_breast_cancer_intervals
+    >>> print(load_breast_cancer_intervals().data.loc[0, "radius"])
+    [17.99, 25.38]
     """
     source = load_breast_cancer(as_frame=True)
     names = [name.removeprefix("mean ") for name in source.data if name.startswith("mean ")]
@@ -110,7 +122,9 @@ def load_breast_cancer_intervals(*, as_frame: bool = True) -> Bunch:
     )
 
 
-def interval_frame(bounds: NDArray[Any], names: Sequence[str], index: Any = None) -> pd.DataFrame:
+def interval_frame(
+    bounds: Floats, names: Sequence[str], index: pd.Index | None = None
+) -> pd.DataFrame:
     """Turn (n, p, 2) bounds into a table of interval columns."""
     columns = {
         name: pd.arrays.IntervalArray.from_arrays(*bounds[:, j].T.copy(), closed="both")
