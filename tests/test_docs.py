@@ -26,9 +26,11 @@ def test_examples_run(page, tmp_path, monkeypatch):
         pytest.importorskip("matplotlib.pyplot").close("all")
 
 
-def test_the_reference_lists_every_public_name():
-    listed = re.findall(r"^::: symsom\.(\w+)$", (ROOT / "docs/api.md").read_text("utf-8"), re.M)
-    assert sorted(listed) == sorted(name for name in symsom.__all__ if not name.startswith("_"))
+@pytest.mark.parametrize("module", [symsom, symsom.plot])  # other modules list their own names
+def test_the_reference_lists_every_public_name(module):
+    reference = (ROOT / "docs/api.md").read_text("utf-8")
+    listed = re.findall(rf"^::: {module.__name__}\.(\w+)$", reference, re.MULTILINE)
+    assert sorted(listed) == sorted(name for name in module.__all__ if not name.startswith("_"))
 
 
 def test_the_navigation_lists_every_page():
