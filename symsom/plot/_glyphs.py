@@ -128,15 +128,16 @@ def names(
     labels = members.labels_of(model, X)
     panel, index = MapPanel(model, superclusters, labels), members.row_names(X, len(labels))
     if rows is not None:
-        wanted = pd.Series(rows if pd.api.types.is_list_like(rows) else [rows]).tolist()
-        if lacking := [name for name in wanted if name not in index]:
-            raise ValueError(f"X has no row named {lacking[0]!r}")
-        chosen = pd.Series(range(len(index)), index).loc[wanted].unique()
+        chosen = np.zeros(len(index), bool)
+        for name in pd.Series(rows if pd.api.types.is_list_like(rows) else [rows], dtype=object):
+            if name not in index:
+                raise ValueError(f"X has no row named {name!r}")
+            chosen[index.get_loc(name)] = True
         index, labels = index[chosen], labels[chosen]
     font, sizes = em("x-small"), members.counts_of(model, labels)
     picked = members.some_of_each(labels, 8)
     texts = pd.Series([shorten(s, MAX_NAME) for s in members.name_texts(index[picked])], dtype=str)
-    needed = 1.1 * LETTER * font * max(texts.str.len().max(), 5) / panel.tiling.box[0]
+    needed = 1.1 * LETTER * font * max([5, *map(len, texts)]) / panel.tiling.box[0]
     ax = panel.open(ax, [""], needed)
     panel.tiles(facecolors=panel.blank)
     font, cells = font / panel.pitch, texts.groupby(labels[picked]).agg(list)

@@ -238,10 +238,12 @@ def test_names_lie_in_their_cells(som, bounds):
 @pytest.mark.parametrize("grid", [(4, 5), (16, 19)])
 def test_dates_are_named_whole(bounds, grid):
     X = pd.DataFrame(bounds[..., 0], pd.date_range("2013-01-01", periods=len(bounds)))
-    ax = plot.names(symsom.SOM(grid).fit(X), X)
+    ax = plot.names(som := symsom.SOM(grid).fit(X), X)
     written = [line for t in ax.texts for line in t.get_text().split("\n") if line[0] != "+"]
     assert len(written) > 10
     assert set(written) <= set(X.index.strftime("%Y-%m-%d"))
+    [text] = plot.names(som, X, "2013-02-12").texts
+    assert text.get_text() == "2013-02-12"
 
 
 def test_an_extreme_cell_leaves_the_others_their_colours():

@@ -14,8 +14,8 @@ function profileColumns() {
   return [
     { title: "Variable", class: "name", cell: named },
     { title: "", cell: picture },
-    cell === null ? { title: "Mean", class: "value", cell: (variable) => valueOf(variable, entry) }
-      : { title: "Prototype", class: "value", cell: prototype },
+    cell === null ? { title: `This ${GROUP.toLowerCase()}`, class: "value", cell: (variable) => valueOf(variable, entry) }
+      : { title: "This cell", class: "value", cell: prototype },
     { title: "All rows", class: "value", cell: (variable) => valueOf(variable, OVERALL) },
     ...(unit !== null && data.localWeights ? [{ title: "Weight", class: "number", cell: (variable) => weightText(variable, unit) }] : []),
   ];

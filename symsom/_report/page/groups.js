@@ -43,7 +43,7 @@ function card(group) {
     meter(share, groupColour(group)),
     traits.length ? table(columns, make("tbody", {}, ...traits.map((trait) => line(columns, trait))))
       : make("p", { class: "quiet" }, sizes[group] ? "Near the average on every variable." : "No row lies here."),
-    degree >= 0 ? make("p", { class: "quiet" }, `Its rows belong to it by ${percent(degree)} on average.`) : null,
+    degree >= 0 ? make("p", { class: "quiet" }, `Its rows' mean membership is ${percent(degree)}.`) : null,
     make("p", { class: "key" }, ...classMix((unit) => groups[unit] === group, 4)));
 }
 

@@ -35,7 +35,7 @@ function showCut() {
 $("loading").remove();
 for (const element of document.querySelectorAll("header, main")) element.hidden = false;
 $("groups-title").textContent = `${GROUP}s`;
-$("groups-note").textContent = `Traits are the variables on which a ${GROUP.toLowerCase()}'s mean lies furthest from that of all rows. Choose one to see its members.`;
+$("groups-note").textContent = `Traits are the variables on which a ${GROUP.toLowerCase()}'s mean lies furthest from that of all rows. Choose a ${GROUP.toLowerCase()} to see its members.`;
 $("cut").hidden = $("map-section").hidden = !map;
 $("explore").classList.toggle("mapped", Boolean(map));
 Object.assign($("k"), { max: cuts.length - 1, value: data.defaultCut });
