@@ -19,7 +19,7 @@ CHEAP_VALUES = 150_000  # cells x slices that a small table gets, whatever its e
 SAMPLE_ROWS = 1024
 GROUP_ROWS = 16  # similar rows, whose mean stands in for a prototype when the error is measured
 # Mean errors, as shares of the distances within those groups. They leave room for unlucky rows.
-TOLERANCE, RESIDUAL_TOLERANCE = 0.0003, 0.002
+TOLERANCE, RESIDUAL_TOLERANCE = 0.0001, 0.002
 SAME_LEVEL = 1e-8
 
 
@@ -38,9 +38,9 @@ def choose_slices(
     squared = coding.loss == Loss.SQUARED
     completed = squared and not pairwise  # by the residual
     least = min(max(CHEAP_VALUES // (n_rows * len(columns)), MIN_SLICES), MAX_SLICES // 2)
-    # The errors of several variables even out.
+    # The errors of several variables even out, and leave a row further from its prototype.
     several = min(len(columns), 12)
-    tolerance = TOLERANCE * several if completed else RESIDUAL_TOLERANCE * several**0.5
+    tolerance = TOLERANCE * several**1.5 if completed else RESIDUAL_TOLERANCE * several**0.5
     variables = {}
     for (name, cells), sample in zip(columns.items(), _samples(columns), strict=True):
         # A sample with no cell says nothing of the rest.
