@@ -188,7 +188,7 @@ class Encoding:
             values = self._encode_frame(table, warn=check and not quiet)
             rows = table.index
         else:
-            dtype = np.float32 if single and self.keeps_single(table) else np.float64
+            dtype: Any = np.float32 if single and self.keeps_single(table) else np.float64
             values = np.ascontiguousarray(table, dtype).reshape(len(table), self.width)
             rows = range(first_row, first_row + len(table))
             is_upper[1::2] = table.ndim == 3
