@@ -4,7 +4,7 @@
 # moments of u = (x - midpoint) / radius. K times that table gives each unit the same moments under
 # its h, so a unit reads single rows only in the buckets that lie near its w.
 
-from libc.stdint cimport int32_t, uint8_t, uint16_t
+from libc.stdint cimport int32_t, uint16_t
 
 from .simd cimport DOUBLES, d_all, d_load, d_sum, doubles, prefetch
 from .smoothing cimport Lattice
@@ -23,12 +23,11 @@ cdef struct Shape:  # of a column's table, which is (units, terms, buckets)
     index step  # rows in a bucket: whole blocks
 
 
-cdef struct Scratch:
-    int32_t* row_positions  # those of the rows' labels, in the blocks that are `gathered`
-    double* sample_weights  # and the rows' own weights
-    uint8_t* gathered
-    double* row_weights  # a unit's h, in the buckets that its solver has `weighed`
-    uint8_t* weighed
+cdef struct Scratch:  # for the blocks of a column that some unit has weighed
+    int32_t* readers  # of each block: the last such unit, or -1
+    int32_t* row_positions  # those of the rows' labels
+    double* sample_weights
+    double* h  # for a solver that reads a block twice
 
 
 cdef struct Column:  # one sorted column, under one run's labels
@@ -45,6 +44,7 @@ cdef struct Column:  # one sorted column, under one run's labels
 
 
 cdef struct Unit:  # its view of a column
+    index number
     const double* moments  # (terms, buckets)
     const double* kernel  # K with a label, by the label's position
 
@@ -61,7 +61,7 @@ cdef struct Solver:
     index terms  # of the moments that it needs
     double row_cost  # the cycles that it takes, for each row in a bucket
     double exponent
-    double near  # a bucket is near if w is within this many radii of its midpoint
+    bint finite  # the binomial series ends
     double binomials[3][MAX_TERMS]  # the coefficients for p, p - 1 and p - 2
 
 
@@ -111,28 +111,32 @@ cdef inline void weigh_block(
     cdef int32_t* positions = column.scratch.row_positions + first
     cdef double* weights = column.scratch.sample_weights + first
     cdef index k
-    if not column.scratch.gathered[first // BLOCK]:
-        column.scratch.gathered[first // BLOCK] = True
+    if column.scratch.readers[first // BLOCK] < 0:
         for k in range(BLOCK):
             positions[k] = column.positions[column.labels[order[first + k]] + 1]
         for k in range(column.count - first, BLOCK):
             positions[k] = column.positions[0]
         for k in range(0 if column.weights == NULL else BLOCK):
             weights[k] = column.weights[order[first + k]]
+    column.scratch.readers[first // BLOCK] = unit.number
     for k in range(BLOCK):
         out[k] = unit.kernel[positions[k]]
     for k in range(0 if column.weights == NULL else BLOCK):
         out[k] *= weights[k]
 
 
-cdef inline void fetch_block(const Column* column, index first) noexcept nogil:
-    """Ask early for rows that have not been read in this pass, and so are not in the cache."""
+cdef inline void prefetch_rows(const Column* column, index first) noexcept nogil:
     cdef index k
-    if 0 <= first < column.count and not column.scratch.gathered[first // BLOCK]:
-        for k from 0 <= k < BLOCK by 16:
-            prefetch(column.order + first + k)
-            prefetch(column.values + first + k)
-            prefetch(column.values + first + k + 8)
+    for k from first <= k < first + BLOCK by 16:
+        prefetch(column.order + k)
+        prefetch(column.values + k)
+        prefetch(column.values + k + 8)
+
+
+cdef inline void fetch_block(const Column* column, index first) noexcept nogil:
+    """Ask early for a block, unless another unit has just read it."""
+    if 0 <= first < column.count and column.scratch.readers[first // BLOCK] < 0:
+        prefetch_rows(column, first)
 
 
 cdef inline double total_mass(const Column* column, Unit unit) noexcept nogil:

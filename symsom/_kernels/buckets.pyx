@@ -2,7 +2,7 @@
 
 from cython.parallel cimport prange
 from libc.math cimport floor, sqrt
-from libc.stdint cimport UINT16_MAX, int32_t, uint8_t, uint16_t
+from libc.stdint cimport UINT16_MAX, int32_t, uint16_t
 from libc.string cimport memcmp, memcpy, memset
 
 from .simd cimport DOUBLES, omp_get_thread_num, prefetch
@@ -61,9 +61,8 @@ cdef void allocate(Buckets* state, Shape shape, index runs, int threads) noexcep
         work.panels = <double*>reserve(arena, 3 * shape.units * PANEL, sizeof(double))
         work.scratch.row_positions = <int32_t*>reserve(arena, padded(n), sizeof(int32_t))
         work.scratch.sample_weights = <double*>reserve(arena, padded(n), sizeof(double))
-        work.scratch.gathered = <uint8_t*>reserve(arena, ceil_div(n, BLOCK), 1)
-        work.scratch.row_weights = <double*>reserve(arena, padded(n), sizeof(double))
-        work.scratch.weighed = <uint8_t*>reserve(arena, shape.buckets, 1)
+        work.scratch.h = <double*>reserve(arena, padded(n), sizeof(double))
+        work.scratch.readers = <int32_t*>reserve(arena, ceil_div(n, BLOCK), sizeof(int32_t))
     if not arena.failed:
         memset(state.labels, -1, runs * n * sizeof(int32_t))
         state.whole_weights = are_whole(vector_view(state.sorted.weights, n))
@@ -116,6 +115,7 @@ cdef inline void fill_table(
     cdef const double[::1] weights = vector_view(column.weights, rows)
     memset(table, 0, table_size(shape) * sizeof(double))
     for first from 0 <= first < column.count by BLOCK:
+        prefetch_rows(column, min(first + 8 * BLOCK, column.count))
         b, size = first // shape.step, min(<index>BLOCK, column.count - first)
         midpoint, scale = column.midpoints[b], 1 / max(column.radii[b], 1e-300)
         # Labels first: the additions then know their addresses early, and do not stall.
@@ -137,10 +137,12 @@ cdef void fill(const Column* column, index rows, double* table) noexcept nogil:
         fill_table(column, rows, column.shape.terms, table)
 
 
-cdef void amend(const Buckets* state, index run, index c, double* table) noexcept nogil:
+cdef inline void amend(
+    const Buckets* state, index run, index c, index terms, double* table
+) noexcept nogil:
     """Move rows from their old labels to their new."""
     cdef index n = state.sorted.rows, count = state.move_counts[run], size = table_size(state.shape)
-    cdef index terms = state.shape.terms, buckets = state.shape.buckets, i, b, k, j
+    cdef index buckets = state.shape.buckets, i, b, k, j
     cdef const double[:, ::1] values = matrix_view(state.sorted.table, n, state.sorted.width)
     cdef const double[::1] weights = vector_view(state.sorted.weights, n)
     cdef const uint16_t* row_buckets = state.row_buckets + c * n
@@ -162,8 +164,9 @@ cdef void amend(const Buckets* state, index run, index c, double* table) noexcep
         old = table + moves[k].old * terms * buckets + b
         add_moments(old, terms, buckets, -weight, u)
         add_moments(table + moves[k].new * terms * buckets + b, terms, buckets, weight, u)
-        for j in range(1, terms):  # the mass is exact, but rounding must not outlive the last row
-            old[j * buckets] *= old[0] != 0
+        if old[0] == 0:  # the mass is exact, but rounding must not outlive the last row
+            for j in range(terms):
+                old[j * buckets] = 0
 
 
 cdef index list_moves(const int32_t[::1] labels, int32_t[::1] last, Move* moves) noexcept nogil:
@@ -204,8 +207,10 @@ cdef void update_table(const Buckets* state, index task, bint afresh) noexcept n
     cdef double* table = state.tables + task * table_size(state.shape)
     if afresh or not can_amend(state, run) and state.move_counts[run] > 0:
         fill(&column, state.sorted.rows, table)
-    elif state.move_counts[run]:
-        amend(state, run, c, table)
+    elif state.shape.terms == 2:
+        amend(state, run, c, 2, table)
+    else:
+        amend(state, run, c, state.shape.terms, table)
 
 
 cdef bint relabel(
@@ -289,10 +294,10 @@ cdef void solve_column(
             smooth_columns(lattice, table + k, size, size - k, work.table + k, work.panels)
         table = work.table
     column.positions, column.scratch = positions, work.scratch
-    memset(work.scratch.gathered, 0, ceil_div(column.count, BLOCK))
+    memset(work.scratch.readers, -1, ceil_div(column.count, BLOCK) * sizeof(int32_t))
     for r in range(m):
         losses[run * m + r, c] = state.solver.solve(
-            &state.solver, &column, Unit(table + r * size, kernel - positions[r + 1]),
+            &state.solver, &column, Unit(r, table + r * size, kernel - positions[r + 1]),
             &centres[run * m + r, c], locate,
         )
 

@@ -1,16 +1,16 @@
 """The w that minimises the sum of h |x - w|^p, and that sum, on sorted columns.
 
 In a bucket that is far from w, the binomial series of |x - w|^p turns the sum into one over the
-bucket's moments. For a whole p the series ends, and only the bucket around w is near.
+bucket's moments. For a whole p the series ends, and so holds for (w - x)^p in the bucket around w
+too: an odd p then corrects the sign of the rows between w and that bucket's nearer end.
 """
 
 import numpy as np
 
 from cpython.exc cimport PyErr_CheckSignals
 from libc.float cimport DBL_EPSILON
-from libc.math cimport copysign, fabs, floor
+from libc.math cimport INFINITY, copysign, fabs, floor, pow
 from libc.stdint cimport int32_t
-from libc.string cimport memset
 
 from .buckets cimport (
     MAX_TERMS, Buckets, Column, Solver, Unit, fetch_block, relabel, solve_columns, total_mass,
@@ -20,13 +20,16 @@ from .elementary cimport d_power
 from .medians cimport solve_median
 from .moments cimport UNREACHED
 from .simd cimport (
-    DOUBLES, d_abs, d_all, d_if_less, d_less, d_load, d_max, d_sum, doubles, lowest_bit,
+    DOUBLES, d_abs, d_all, d_if_less, d_less, d_load, d_max, d_min, d_sum, doubles,
+    lowest_bit,
 )
 from .smoothing cimport Lattice, lattice_of
 from .sorting cimport BLOCK, SortedColumns, padded, sort_columns
 from .support cimport index, release
+from .views cimport vector_view
 
 cdef enum:
+    MAX_CANCELLED = 10000  # the ratio of terms to their sum beyond which rows are summed instead
     MAX_STEPS = 200  # of a search, which bisects at least every other step
     SLICE_WORK = 1 << 28  # cycles of each thread between looks for Ctrl-C
 
@@ -34,21 +37,19 @@ cdef enum:
 cdef struct Sums:  # over rows, with d = w - x
     doubles loss  # h |d|^p
     doubles slope  # h |d|^(p - 1) sign(d)
-    doubles size  # h |d|^(p - 1)
     doubles curvature  # h |d|^(p - 2)
+    doubles magnitude  # of the terms that the loss was summed from
 
 
 cdef Solver solver_for(double p) noexcept nogil:
     cdef Solver solver
     cdef index order, j
-    solver.solve, solver.exponent = solve_power, p
+    solver.solve, solver.exponent, solver.finite = solve_power, p, p == floor(p) and p < MAX_TERMS
+    solver.terms, solver.row_cost = MAX_TERMS, 60
+    if solver.finite:
+        solver.terms, solver.row_cost = <index>p + 1, 1.2
     if p == 1:
-        solver.solve, solver.terms, solver.row_cost = solve_median, 2, 0.7
-    elif p == floor(p) and p < MAX_TERMS:
-        # Any nearer, and the terms would cancel by more than three digits.
-        solver.terms, solver.near, solver.row_cost = <index>p + 1, max(1.25, p / 3), 4
-    else:
-        solver.terms, solver.near, solver.row_cost = MAX_TERMS, max(4, p), 60
+        solver.solve, solver.row_cost = solve_median, 0.7
     for order in range(3):
         solver.binomials[order][0] = 1
         for j in range(1, MAX_TERMS):
@@ -63,45 +64,60 @@ cdef inline doubles power_less_two(doubles x, double p) noexcept nogil:
 
 
 cdef inline void add_rows(
-    const Column* column, Unit unit, index b, double p, double w, Sums* sums
+    const Column* column, Unit unit, index b, double p, double w, bint correct, Sums* sums
 ) noexcept nogil:
-    cdef index first = b * column.shape.step, stop = min(first + column.shape.step, column.count), k
-    cdef doubles d, term
-    if not column.scratch.weighed[b]:
-        column.scratch.weighed[b] = True
-        for k from first <= k < stop by BLOCK:
-            fetch_block(column, k + 4 * BLOCK)
-            weigh_block(column, unit, k, column.scratch.row_weights + k)
-    for k from first <= k < stop by DOUBLES:
-        d = w - d_load(column.values + k, DOUBLES)
-        term = d_load(column.scratch.row_weights + k, DOUBLES) * power_less_two(d_abs(d), p)
-        sums.curvature += term
-        term *= d
-        sums.slope += term
-        sums.size += d_abs(term)
-        sums.loss += term * d
+    """Add bucket b's rows or, to `correct` its series, twice those beyond w from its midpoint."""
+    cdef const double[::1] values = vector_view(column.values, padded(column.count))
+    cdef index start = b * column.shape.step, stop = min(start + column.shape.step, values.shape[0])
+    cdef bint down = correct and w > column.midpoints[b]
+    cdef index first = stop - BLOCK if down else start, stride = -BLOCK if down else BLOCK, k
+    cdef doubles least = d_all(0 if correct and not down else -INFINITY)
+    cdef doubles most = d_all(0 if down else INFINITY), d, term
+    cdef double factor = 1 + correct
+    while start <= first < stop:
+        if correct and (values[first + BLOCK - 1] <= w if down else values[first] >= w):
+            break
+        if column.scratch.readers[first // BLOCK] != unit.number:
+            fetch_block(column, first + 3 * stride)
+            weigh_block(column, unit, first, column.scratch.h + first)
+        for k from first <= k < first + BLOCK by DOUBLES:
+            d = d_min(d_max(w - d_load(&values[k], DOUBLES), least), most)
+            term = d_load(column.scratch.h + k, DOUBLES) * factor * power_less_two(d_abs(d), p)
+            sums.curvature += term
+            term *= d
+            sums.slope += term
+            sums.loss += term * d
+        first += stride
 
 
 cdef inline Sums sums_about(
-    const Solver* solver, const Column* column, Unit unit, double p, double w
+    const Solver* solver, const Column* column, Unit unit, double p, index terms, double w,
+    bint everywhere,
 ) noexcept nogil:
-    cdef doubles d, radii, reach, ratio, term, loss, slope, curvature, zero = d_all(0)
+    """Use the series in the far buckets, or if it is finite perhaps nearly `everywhere`."""
+    cdef doubles d, radii, reach, mass, ratio, term, loss, slope, curvature, zero = d_all(0)
     cdef Sums sums = Sums(zero, zero, zero, zero)
     cdef index buckets = column.shape.buckets, b, j
-    cdef unsigned near
+    cdef unsigned used, near, rows
     for b from 0 <= b < buckets by DOUBLES:
-        d, radii = w - d_load(column.midpoints + b, DOUBLES), d_load(column.radii + b, DOUBLES)
-        reach = radii * solver.near
-        near = d_less(zero, d_load(unit.moments + b, DOUBLES))
-        if not near:
+        mass = d_load(unit.moments + b, DOUBLES)
+        used = d_less(zero, mass)
+        if not used:
             continue
-        near &= ~d_less(reach, d_abs(d))
-        while near:
-            add_rows(column, unit, b + lowest_bit(near), p, w, &sums)
-            near &= near - 1
+        d, radii = w - d_load(column.midpoints + b, DOUBLES), d_load(column.radii + b, DOUBLES)
+        reach = radii * (1e-6 if everywhere else max(4, p))
+        near = used & ~d_less(reach, d_abs(d)) & d_less(zero, radii)
+        rows = near | (used & d_less(d_abs(d), radii) if <index>p % 2 else 0)
+        while rows:
+            j = lowest_bit(rows)
+            add_rows(column, unit, b + j, p, w, not near >> j & 1, &sums)
+            rows &= rows - 1
+        if everywhere:
+            term = d_abs(d) + radii
+            sums.magnitude += mass * power_less_two(term, p) * term * term
         ratio = d_if_less(reach, d_abs(d), -radii / d, zero)
         loss = slope = curvature = zero
-        for j in range(solver.terms - 1, -1, -1):
+        for j in range(terms - 1, -1, -1):
             term = d_load(unit.moments + j * buckets + b, DOUBLES)
             loss = loss * ratio + term * solver.binomials[0][j]
             slope = slope * ratio + term * solver.binomials[1][j]
@@ -110,7 +126,6 @@ cdef inline Sums sums_about(
         sums.curvature += term * curvature
         term *= d
         sums.slope += term * slope
-        sums.size += d_abs(term) * slope
         sums.loss += term * d * loss
     return sums
 
@@ -123,18 +138,23 @@ cdef double solve_power(
     if mass == 0:
         return 0
     cdef double low = column.values[0], high = column.values[column.count - 1]
-    cdef double last = high - low, before = last, slope, step, resolution
+    cdef double last = high - low, before = last, loss, slope, step, resolution
     cdef double typical = fabs(column.values[column.count // 2]) + DBL_EPSILON * last
     cdef index _step
     cdef Sums sums
     locate &= mass > UNREACHED
     cdef double w = min(max(centre[0], low), high) if locate else centre[0]
-    memset(column.scratch.weighed, 0, column.shape.buckets)
+    cdef bint everywhere = solver.finite
     for _step in range(MAX_STEPS):
         # A constant lets the compiler drop the powers.
-        sums = sums_about(solver, column, unit, 3, w) if p == 3 else (
-            sums_about(solver, column, unit, p, w)
-        )
+        if p == 3:
+            sums = sums_about(solver, column, unit, 3, 4, w, everywhere)
+        else:
+            sums = sums_about(solver, column, unit, p, solver.terms, w, everywhere)
+        loss = d_sum(sums.loss)
+        if everywhere and not d_sum(sums.magnitude) <= <double>MAX_CANCELLED * loss:
+            everywhere = False
+            continue
         centre[0], slope = w, d_sum(sums.slope)
         if not locate or slope == 0:
             break
@@ -142,7 +162,7 @@ cdef double solve_power(
         step = -slope / ((p - 1) * d_sum(sums.curvature))
         resolution = DBL_EPSILON * (fabs(w) + typical)
         # A last step squares the error, unless a row beside w makes the curvature infinite.
-        if fabs(slope) <= (1e-7 if p > 2 else 1e-13) * d_sum(sums.size):
+        if fabs(slope) <= (3e-8 if p > 2 else 1e-13) * mass * pow(loss / mass, 1 - 1 / p):
             centre[0] = min(max(w + step, low), high)
             break
         if high - low <= 2 * resolution:
@@ -151,7 +171,7 @@ cdef double solve_power(
         if not (low < w + step < high and 2 * fabs(step) <= before):
             step = (low + high) / 2 - w
         before, last, w = last, fabs(step), w + step
-    return max(d_sum(sums.loss), 0)
+    return loss
 
 
 cdef class SortedRows:
