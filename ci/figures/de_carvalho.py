@@ -5,8 +5,8 @@ import time
 import numpy as np
 from local_data import local_data
 
-from symsom import SOM, datasets
-from symsom.metrics import corrected_rand, error_rate
+from symsom import SOM, KMeans, datasets
+from symsom.metrics import corrected_rand
 
 # From the slides: the grid, and for each T_max the corrected Rand without and with weights.
 SLIDES = {
@@ -79,13 +79,15 @@ def main() -> None:
     table(["Table", *heads], means)
 
     for name, (X, classes) in sets.items():
-        som, k = SOM(random_state=0).fit(X), classes.nunique()
-        groups = som.superclusters(k)[som.labels_]
-        scores = corrected_rand(classes, groups), error_rate(classes, groups)
+        k = classes.nunique()
+        som = SOM(n_groups=k, random_state=0).fit(X)
+        clusters = [KMeans(k, random_state=seed).fit_predict(X) for seed in range(SEEDS)]
+        mean = np.mean([corrected_rand(classes, labels) for labels in clusters])
+        scores = corrected_rand(classes, som.groups_), mean
         cuts.append(
             [name, "{} x {}".format(*som.grid_.shape), str(k), max(SLIDES[name][3]), *scores]
         )
-    table(["Table", "Grid", "k", "Slides' best", "Superclusters", "Error rate"], cuts)
+    table(["Table", "Grid", "k", "Slides' best", "Map's groups", "KMeans"], cuts)
     print(f"One seed's 36 fits of 50 restarts took {seconds:.2f} s.")
 
 

@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from .._encoding import Loss
 from .._training.k_means import k_means
@@ -57,7 +58,8 @@ def _tempered(problem: Problem) -> Problem:
 
 def warn_of_far_rows(far: Positions, rows: Rows, stacklevel: int = 5) -> None:
     index = getattr(getattr(rows, "table", None), "index", None)
-    names = (far if index is None else index[far])[:MAX_NAMED].tolist()
+    first = far[:MAX_NAMED] if index is None else index[far[:MAX_NAMED]]
+    names = (first.astype(str) if isinstance(first, pd.DatetimeIndex) else first).tolist()
     more = f" and {len(far) - MAX_NAMED:,} more" * (len(far) > MAX_NAMED)
     warnings.warn(
         f"{len(far):,} far row{'s' * (len(far) > 1)} had no weight in the fit, though labels_ "

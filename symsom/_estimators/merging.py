@@ -26,7 +26,9 @@ from .fitted import FittedModel
 
 MAX_SUGGESTED = 30
 MAX_TRIED = 8  # every k up to this is tried for the suggestion
-MAX_ELBOW = 4  # what the kth group gains, over what the next does
+MIN_ELBOW, MAX_ELBOW = 1.5, 10  # what the kth group gains over what the next does; less is chance
+CLEAR_MERIT = 0.6
+MIN_GAIN = 0.11  # the share of the remaining dispersion that one more group must explain
 MAX_LANDMARKS = 256
 MAX_DIMENSIONS = 64
 MAX_RESTARTS = 40
@@ -89,26 +91,32 @@ class CellPoints:
     @cached_property
     def suggested(self) -> int:
         """Try each small k, and the larger one at which Ward's merges have the sharpest elbow."""
-        tried = list(range(2, min(len(self.points), MAX_TRIED) + 1))
+        if not (tried := list(range(2, min(len(self.points), MAX_TRIED) + 1))):
+            return 1
         if len(self.points) > MAX_TRIED + 2:
             gains = np.diff(self.tree(1, 2 * MAX_SUGGESTED).heights, prepend=0)[::-1] + 1e-12
             elbows = (gains[:-1] / gains[1:])[MAX_TRIED - 1 : MAX_SUGGESTED - 1]
-            if elbows.max(initial=0) > MAX_ELBOW**0.5:
+            if elbows.max(initial=0) > MIN_ELBOW:
                 tried.append(MAX_TRIED + 1 + int(elbows.argmax()))
-        return max(tried, key=self._merit, default=1)
+        if self._merit(best := max(tried, key=self._merit)) > CLEAR_MERIT:
+            return best
+        # With no clear groups the best merit is a matter of chance, and this is steady.
+        return min(tried, key=lambda k: self._dispersion(k) / (1 - MIN_GAIN) ** k)
 
     def _merit(self, k: int) -> float:
         """Weigh the silhouette, which is nearly level in k where there are no clear groups."""
         fewer, these, more = (self._dispersion(min(j, len(self.points))) for j in (k - 1, k, k + 1))
-        elbow = np.clip((fewer - these) / max(these - more, 1e-12), 1, MAX_ELBOW)
+        # Past the last k, about what splitting one cell would gain.
+        least = np.average(self.variances, weights=self.masses) / len(self.points) / 2 + 1e-12
+        elbow = np.clip((fewer - these) / max(these - more, least), MIN_ELBOW, MAX_ELBOW)
         # The silhouette favours a split in two, and many groups are hard to use.
         preference = (1 - 0.2 / k) * min(1, 6 / k) ** 0.5
-        return self._silhouette(self._cut(k)) * elbow**0.3 * preference
+        return self._silhouette(self._cut(k)) * elbow**0.5 * preference
 
     def _dispersion(self, k: int) -> float:
         groups = self._cut(k)
         squares = np.square(self.points - self._pool(groups)[0][groups]).sum(axis=1)
-        return float(np.average(squares, weights=self.masses))
+        return float(np.average(squares + self.variances, weights=self.masses))
 
     def _pool(self, groups: Labels) -> tuple[Floats, Floats]:
         """Return each group's mean and mass."""

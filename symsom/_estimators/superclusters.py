@@ -1,6 +1,7 @@
 """A map's groups of cells, and the distances between its cells."""
 
 import warnings
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -20,10 +21,10 @@ class SuperclusterMixin:
         labels_: Any
         n_groups: int | None
         n_jobs: int | None
+        predict: Callable[..., Any]
 
         @property
         def _fitted(self) -> FittedModel: ...
-        def predict(self, X: Table) -> Any: ...
 
     def superclusters(self, k: int | None = None) -> Labels:
         """Merge the cells into `k` groups, and return each cell's group.
