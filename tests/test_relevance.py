@@ -190,6 +190,11 @@ def test_every_kind_is_kept_or_left_out_alike(options):
     assert corrected_rand(classes, model.labels_) > 0.95
 
 
+def test_a_spread_that_is_noise_is_left_out_alone():
+    som = SOM((3, 3), weight_by="component").fit(BLOBS.data)
+    assert (som.weights_[0] > 0).tolist() == [True, False] * 4
+
+
 def test_a_weight_set_by_hand_stands():
     X = BLOBS.data.assign(noise=np.random.default_rng(0).normal(size=600))
     assert SOM((3, 3), feature_weights={"noise": 2}).fit(X).weights_[0, 4] == 1

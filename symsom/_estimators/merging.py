@@ -27,7 +27,7 @@ from .fitted import FittedModel
 MAX_SUGGESTED = 30
 MAX_TRIED = 8  # every k up to this is tried for the suggestion
 MIN_ELBOW, MAX_ELBOW = 1.5, 10  # what the kth group gains over what the next does; less is chance
-CLEAR_MERIT = 0.6
+CLEAR_MERIT = 0.65
 MIN_GAIN = 0.11  # the share of the remaining dispersion that one more group must explain
 MAX_LANDMARKS = 256
 MAX_DIMENSIONS = 64
@@ -98,7 +98,9 @@ class CellPoints:
             elbows = (gains[:-1] / gains[1:])[MAX_TRIED - 1 : MAX_SUGGESTED - 1]
             if elbows.max(initial=0) > MIN_ELBOW:
                 tried.append(MAX_TRIED + 1 + int(elbows.argmax()))
-        if self._merit(best := max(tried, key=self._merit)) > CLEAR_MERIT:
+        # The silhouette favours a split in two, and many groups are hard to use.
+        best = max(tried, key=lambda k: self._merit(k) * (1 - 0.2 / k) * min(1, 6 / k) ** 0.5)
+        if self._merit(best) > CLEAR_MERIT:
             return best
         # With no clear groups the best merit is a matter of chance, and this is steady.
         return min(tried, key=lambda k: self._dispersion(k) / (1 - MIN_GAIN) ** k)
@@ -109,9 +111,7 @@ class CellPoints:
         # Past the last k, about what splitting one cell would gain.
         least = np.average(self.variances, weights=self.masses) / len(self.points) / 2 + 1e-12
         elbow = np.clip((fewer - these) / max(these - more, least), MIN_ELBOW, MAX_ELBOW)
-        # The silhouette favours a split in two, and many groups are hard to use.
-        preference = (1 - 0.2 / k) * min(1, 6 / k) ** 0.5
-        return self._silhouette(self._cut(k)) * elbow**0.5 * preference
+        return self._silhouette(self._cut(k)) * elbow**0.5
 
     def _dispersion(self, k: int) -> float:
         groups = self._cut(k)

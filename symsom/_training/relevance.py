@@ -11,7 +11,7 @@ from scipy.special import betainccinv, chdtri
 
 from .._encoding.variables import Category
 from .._kernels import serial_blas
-from .._types import Floats, Labels, Mask
+from .._types import Floats, Labels, Mask, Positions
 from .moments import Moments, per_mass
 from .rows import Rows
 from .scaling import ColumnStatistics
@@ -22,7 +22,7 @@ MAX_COMPARED = 1024  # scores that are all compared with each other
 MAX_COPIES = 3  # so few linked variables may be one measurement, taken again
 # In multiples of the least r^2 that is significant:
 FAINT = 1.5  # the strongest link of a table must be more
-CLEAR = 5  # and the usual one this, times the share of linked variables, to rule out the rest
+CLEAR = 4  # and the usual one this, times the share of linked variables, to rule out the rest
 UNIFORM = 0.75**0.5  # the evenness of a uniform variable
 MIN_CLUMPING = 5  # standard errors, and more where more variables are tried
 
@@ -95,42 +95,50 @@ def _links(scores: Scores, stats: ColumnStatistics) -> tuple[Floats, Floats]:
 
     Both are 0 for one that is not linked to a large set of variables.
     """
-    names, variable = np.unique(stats.encoding.layout.variable[scores.group], return_inverse=True)
-    # The chance of keeping a noise variable. With more rows, a real one passes a harder test.
-    level = min(0.1, (32 / scores.n_rows) ** 3) / 2
-    # It is spent once on the pairs of leading scores, and once on all the other pairs.
-    pairs = len(names) * np.array([1, max((len(variable) / len(names)) ** 2 - 1, 1)])
-    critical = betainccinv(0.5, scores.n_rows / 2 - 1, level / pairs).astype(np.float32)
-    own = variable[:, None] == variable
+    n, leading = scores.n_rows, scores.leading
+    group, count = np.cumsum(leading) - 1, np.count_nonzero(leading)
+    variable = stats.encoding.layout.variable[scores.group]
     squares = scores.squared_correlations()
-    others = np.where(own, 0, scores.discount_gaps(squares))
-    others = _discount_tails(others, scores, critical[0])
-    margins = others / np.where(scores.leading[:, None] & scores.leading, *critical)
+    # The chance of keeping a noise variable. With more rows, a real one passes a harder test.
+    level = min(0.1, (32 / n) ** 3) / 2
+    # It is spent once on the pairs of leading scores, and once on all the other pairs.
+    pairs = count * np.array([1, max((len(group) / count) ** 2 - 1, 1)])
+    critical = betainccinv(0.5, n / 2 - 1, level / pairs).astype(np.float32)
+    others = _discount_tails(scores.discount_gaps(squares), scores, critical[0])
+    others[variable[:, None] == variable] = 0
+    margins = others / np.where(leading[:, None] & leading, *critical)
     if margins.max() < FAINT:
-        return np.zeros(len(variable)), np.zeros(len(variable))
-    linked, roots = margins > 1, np.sqrt(scores.size, dtype=np.float32)
-    strengths = np.zeros(len(names))
-    np.maximum.at(strengths, variable, (others * linked * roots).max(axis=1) * roots)
-
-    sets = _connected_sets(linked | own, strengths[variable] > 0)
-    totals = np.bincount(sets, (strengths / np.bincount(variable))[variable])
-    kept = totals >= min(totals.max() / 2, MAX_COPIES)
-    kept[sets[_set_by_hand(stats)[scores.group] & (sets > 0)]] = True
-    kept = kept[sets]
+        return np.zeros(len(group)), np.zeros(len(group))
+    linked = margins > 1
+    kept = _in_large_sets(others * linked, group, scores.size, _set_by_hand(stats)[scores.group])
 
     # Many faint links to those variables count too. By chance, a sum of r^2 is about a multiple
     # of a chi-squared (Satterthwaite).
     weights = (kept * scores.size).astype(np.float32)
     expected = np.maximum(weights.sum() - np.bincount(variable, weights)[variable], 1e-3)
     multiple = weights @ squares @ weights / weights.sum()
-    least = multiple * chdtri(expected / multiple, level * len(names) / len(variable))
-    pooled = (scores.n_rows - 1) * (others @ weights) / np.maximum(least, 1e-3)
+    least = multiple * chdtri(expected / multiple, level * count / len(group))
+    pooled = (n - 1) * (others @ weights) / np.maximum(least, 1e-3)
     kept |= pooled > 1
-    rest = np.flatnonzero(scores.leading & (np.bincount(variable, kept) == 0)[variable])
-    if _faintly_linked((scores.n_rows - 1) * (others * ~linked)[rest][:, rest]):
+    rest = np.flatnonzero(leading & (np.bincount(group, kept) == 0)[group])
+    if _faintly_linked((n - 1) * (others[rest] * ~linked[rest])[:, rest]):
         kept[:] = True
     correlations = np.sqrt((others * weights).max(axis=1) * scores.size)
     return kept * correlations, kept * np.maximum(margins.max(axis=1), pooled)
+
+
+def _in_large_sets(links: Singles, group: Positions, size: Floats, vouched: Mask) -> Mask:
+    """Say which scores are in a linked set that is more than a few copies of one measurement.
+
+    A set's strength is the sum of its groups' strongest r^2, given as `links`.
+    """
+    roots, strengths = np.sqrt(size, dtype=np.float32), np.zeros(group[-1] + 1)
+    np.maximum.at(strengths, group, (links * roots).max(axis=1) * roots)
+    sets = _connected_sets((links > 0) | (group[:, None] == group), strengths[group] > 0)
+    totals = np.bincount(sets, (strengths / np.bincount(group))[group])
+    large = totals >= min(totals.max() / 2, MAX_COPIES)
+    large[sets[vouched & (sets > 0)]] = True
+    return large[sets]
 
 
 def _faintly_linked(statistics: Singles) -> bool:
