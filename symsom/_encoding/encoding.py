@@ -1,7 +1,7 @@
 """A whole table as one float64 matrix, and prototypes back in the table's form."""
 
 import warnings
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple, Self
@@ -31,6 +31,8 @@ from .variables import (
 )
 
 MAX_CATEGORIES = 2_000
+FEW_CATEGORIES = 32
+MAX_INDICATORS = 256  # of the variables that have more, up to which they are quicker than codes
 MAX_UNSEEN = 0.2  # the share of a variable's values, past which unknown categories earn a warning
 
 _UNKNOWN = Inputs(())  # stands for a column for each variable
@@ -131,6 +133,13 @@ class Encoding:
         last = [span.stop - 1 for v, span in pairs if isinstance(v, Quantiles) and v.residual]
         return np.array(last, np.int32)
 
+    @cached_property
+    def coded(self) -> list[int]:
+        """The variables whose indicator columns are too many to hold for every row."""
+        sizes = {j: len(v.categories) for j, v in enumerate(self.variables) if type(v) is Category}
+        large = [j for j, size in sizes.items() if size > FEW_CATEGORIES]
+        return large if sum(sizes[j] for j in large) > MAX_INDICATORS else []
+
     def variable_at(self, column: int) -> Hashable:
         return self.names[self.layout.variable[self.layout.group[column]]]
 
@@ -177,30 +186,31 @@ class Encoding:
         check: bool = True,
         *,
         quiet: bool = False,
-        single: bool = False,
+        compact: bool = False,
     ) -> tuple[Floats, bool]:
         """Return the matrix, which may be a view of `table`, and whether it may have gaps.
 
-        It is float64, unless `single` lets float32 stay as it is.
+        If `compact`, float32 may stay as it is, and a `coded` variable is one column of codes.
         """
-        is_upper = np.zeros(self.width)
+        columns: Sequence[int] = range(self.width)
         if isinstance(table, pd.DataFrame):
-            values = self._encode_frame(table, warn=check and not quiet)
+            values, columns = self._encode_frame(table, check and not quiet, compact)
             rows = table.index
         else:
-            dtype: Any = np.float32 if single and self.keeps_single(table) else np.float64
+            dtype: Any = np.float32 if compact and self.keeps_single(table) else np.float64
             values = np.ascontiguousarray(table, dtype).reshape(len(table), self.width)
             rows = range(first_row, first_row + len(table))
-            is_upper[1::2] = table.ndim == 3
+        is_upper = np.zeros(len(columns))
+        is_upper[1::2] = table.ndim == 3
         bad, gaps = kernels.inspect(values, is_upper, threads()) if check else (None, True)
         if bad is not None:
-            row, column = divmod(bad, self.width)
+            row, column = divmod(bad, len(columns))
             problem = _problem(values[row].astype(float), column, bool(is_upper[column]))
-            raise cell_error(row, rows, self.variable_at(column), problem)
+            raise cell_error(row, rows, self.variable_at(columns[column]), problem)
 
         def refuse(cells: Mask, problem: str) -> None:
             for row, column in np.argwhere(cells)[:1].tolist():
-                raise cell_error(row, rows, self.variable_at(column), problem)
+                raise cell_error(row, rows, self.variable_at(columns[column]), problem)
 
         if check and self.coding.loss == Loss.KULLBACK_LEIBLER:
             refuse(values < 0, "distance='kl' takes no negative value")
@@ -215,22 +225,35 @@ class Encoding:
                 )
         return values, gaps
 
-    def _encode_frame(self, frame: pd.DataFrame, warn: bool) -> Floats:
-        columns: list[Floats] = [np.empty(0)] * self.width
+    def _encode_frame(
+        self, frame: pd.DataFrame, warn: bool, compact: bool
+    ) -> tuple[Floats, list[int]]:
+        """Return the matrix, and which of the layout's columns it has."""
+        columns: list[Floats | None] = [None] * self.width
+        coded = {self.variables[j].name for j in self.coded} if compact else set()
         arrays = column_arrays(frame)
         for variable, span, cells in zip(self.variables, self.layout.spans, arrays, strict=True):
-            if variable.accepts(cells):
-                columns[span] = map(np.ascontiguousarray, variable.encode(cells, self.coding))
+            is_code = bool(coded) and variable.name in coded
+            if is_code and isinstance(variable, Category) and variable.accepts(cells):
+                found = variable.codes(cells)
+                columns[span.start] = np.where(found < 0, np.nan, found)
+                if warn:
+                    _warn_of_unseen(variable, found[found >= 0] == len(variable.categories))
+            elif variable.accepts(cells):
+                encoded = variable.encode(cells, self.coding)
+                columns[span] = map(np.ascontiguousarray, encoded)
                 if warn and isinstance(variable, Shares):
-                    _warn_of_unseen(variable, columns[span.stop - 1])
+                    _warn_of_unseen(variable, encoded[-1])
             elif pd.isna(cells).all():  # a column of nothing has no type to speak of
-                columns[span] = [np.full(len(frame), np.nan)] * (span.stop - span.start)
+                size = 1 if is_code else span.stop - span.start
+                columns[span.start : span.start + size] = [np.full(len(frame), np.nan)] * size
             else:
                 raise ValueError(
                     f"variable {variable.name!r} has dtype {cells.dtype}, "
                     f"but was fitted on {variable.kind} cells"
                 )
-        return kernels.interleave(columns, threads())
+        kept = {c: column for c, column in enumerate(columns) if column is not None}
+        return kernels.interleave(list(kept.values()), threads()), list(kept)
 
     def decode(self, values: Floats, as_frame: bool) -> Table:
         if as_frame:

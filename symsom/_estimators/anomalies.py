@@ -96,7 +96,7 @@ class Scorer:
         return csr_array((taken[unit, rank], (unit, np.arange(len(unit))))) @ parts
 
     def __call__(self, slab: Block, summed: bool) -> Floats:
-        labels = self.label(slab)
+        labels, slab = self.label(slab), slab.widened()
         parts = self.objective.terms(slab.values, self.model, labels)
         parts += self.isolation.take(labels, axis=0)
         if self.left_out.stats.active.any():

@@ -136,9 +136,10 @@ class StreamingEstimator(BatchEstimator):
         fitted, far = self._state, []
         units = Running(fitted.centres, fitted.moments.with_gaps(), fitted.stream.losses)
         state = Progress(fitted.objective, fitted.model.weights, units, fitted.stream)
-        for block in LocalRows(table, fitted.encoding, weights, first_row).blocks():
+        blocks = LocalRows(table, fitted.encoding, weights, first_row).blocks()
+        for slab in (slab for block in blocks for slab in block.slabs(1, len(block))):
             state, skipped = learn(
-                state, block.widened(), self._streaming_rule, self.half_life, fitted.automatic
+                state, slab, self._streaming_rule, self.half_life, fitted.automatic
             )
             far += [first_row + position - fitted.n_seen for position in skipped]
         fitted = replace(

@@ -9,10 +9,10 @@ from .costs import costs, seed_totals, take_seeds
 from .fuzzy import assign_fuzzy, fuzzify
 from .histograms import project_histograms
 from .host import set_codings
-from .moments import amend, dispersions, means, moments, unreached
 from .losses import divergences, kl_losses, loss_sums
 from .medians import fill_bins, fuzzy_medians, half
 from .minkowski import SortedRows
+from .moments import amend, dispersions, means, moments, unreached
 from .online import follow
 from .quantization import features, quantize
 from .quantized_search import assign_quantized

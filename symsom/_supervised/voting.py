@@ -29,7 +29,7 @@ class Votes(NamedTuple):
         order = np.argsort(labels)[np.count_nonzero(labels < 0) :]
         for start in range(0, len(order) * self.masses.any(), CHUNK):
             rows = order[start : start + CHUNK]
-            result[rows] = self._vote(fitted, slab.values[rows], labels[rows])
+            result[rows] = self._vote(fitted, slab.part(rows).widened().values, labels[rows])
         return result
 
     def _vote(self, fitted: FittedModel, values: Floats, labels: Labels) -> Floats:

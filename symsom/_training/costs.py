@@ -1,6 +1,8 @@
 """A model's dissimilarities D between rows and units."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
+from types import SimpleNamespace
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -8,6 +10,7 @@ import numpy as np
 from .._encoding import Loss
 from .._kernels import kernels, threads
 from .._types import Floats, Index
+from .codes import Codes
 from .moments import Moments, per_mass
 from .neighborhood import Neighborhood
 from .rows import Block
@@ -64,7 +67,45 @@ class CostTable:
 
     def __call__(self, block: Block, run: int = 0) -> Floats:
         """Return (rows, units) dissimilarities, which are NaN for an empty row."""
-        return kernels.costs(self, run, block.widened().values, block.gaps, threads())
+        if not block.codes:
+            return kernels.costs(self, run, block.widened().values, block.gaps, threads())
+        costs = kernels.costs(self.without_codes, run, block.values, block.gaps, threads())
+        for (_, rows, codes), table in zip(
+            block.codes.observed(block.values), self._category_costs, strict=True
+        ):
+            costs[rows if block.gaps else slice(None)] += table[run, codes]
+        return costs
+
+    @cached_property
+    def without_codes(self) -> SimpleNamespace:
+        """This table as the kernels see it, for rows whose columns of codes are to cost nothing."""
+        stats, codes = self.stats, Codes(self.stats.encoding)
+        kept, gains = codes.kept, self.column_gains.copy()
+        gains[:, [span.start for span in codes.spans]] = 0
+        columns = SimpleNamespace(
+            **{name: getattr(stats, name) for name in ("own", "loss", "exponent")},
+            **{n: getattr(stats, n)[kept] for n in ("group", "informative", "origin", "spread")},
+            lead=codes.sources[stats.lead].astype(np.int32),
+        )
+        return SimpleNamespace(
+            stats=columns,
+            centres=self.centres.take(kept, axis=2),
+            column_gains=gains.take(kept, axis=1),
+            unit_gains=self.unit_gains,
+            offsets=self.offsets,
+        )
+
+    @cached_property
+    def _category_costs(self) -> list[Floats]:
+        """The (runs, categories, units) costs of each variable that is held as codes."""
+        tables = []
+        for span in Codes(self.stats.encoding).spans:
+            centres, group = self.centres[..., span], self.stats.group[span.start] * self.local
+            table = np.multiply(centres.swapaxes(1, 2), -2, order="C")
+            table += 1 + np.einsum("ruc,ruc->ru", centres, centres)[:, None]
+            table *= (self.unit_gains[..., group] * self.column_gains[:, span.start, None])[:, None]
+            tables.append(table)
+        return tables
 
     def slab_width(self) -> int:
         """Return how many values a row of a dense slab stands for."""

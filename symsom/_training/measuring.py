@@ -27,7 +27,15 @@ class Extent(NamedTuple):
 
     @classmethod
     def of(cls, block: Block) -> "Extent":
-        return cls(*kernels.extent(block.values, block.weights, threads()), block.gaps)
+        low, high, total, mass = kernels.extent(block.values, block.weights, threads())
+        if codes := block.codes:
+            low, high, total, mass = (part[codes.sources] for part in (low, high, total, mass))
+            weights = np.ones(len(block)) if block.weights is None else block.weights
+            for span, counts in codes.counts(block.values, weights):
+                if seen := np.count_nonzero(counts):
+                    low[span], high[span] = (counts > 0) & (seen == 1), counts > 0
+                total[span] = counts
+        return cls(low, high, total, mass, block.gaps)
 
     def merge(self, other: "Extent") -> "Extent":
         low, high = np.minimum(self.low, other.low), np.maximum(self.high, other.high)

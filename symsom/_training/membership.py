@@ -6,6 +6,7 @@ from operator import iadd
 from typing import TypeAlias
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from .._encoding import Loss
 from .._kernels import kernels, threads
@@ -53,8 +54,9 @@ class Hard:
     def assign(self, costs: CostTable, block: Block, summed: bool = True) -> Floats:
         """Overwrite the block's labels. If `summed`, return each unit's packed moments."""
         smoothing = self.neighborhood if self.by_neighborhood else None
-        if not costs.compiled:
-            return self._assign_dense(costs, smoothing, block)
+        if block.codes or not costs.compiled:
+            self._assign_dense(costs, smoothing, block)
+            return accumulate(block, costs.stats.origin, costs.units) if summed else np.empty(0)
         slow = costs.stats.loss > Loss.ABSOLUTE
         work = max(costs.centres.size * (32 if slow else 1), FUSED_WORK // FUSED_ROWS)
         parts = (
@@ -70,20 +72,17 @@ class Hard:
                 self.prune,
                 threads(),
             )
-            for s in map(block.part, block.ranges(work, FUSED_WORK))
+            for s in block.parts(work, FUSED_WORK)
         )
         return reduce(iadd if summed else lambda *_: None, parts)
 
-    def _assign_dense(
-        self, costs: CostTable, smoothing: Neighborhood | None, block: Block
-    ) -> Floats:
-        for slab in block.slabs(costs.slab_width(), DENSE_VALUES):
+    def _assign_dense(self, costs: CostTable, smoothing: Neighborhood | None, block: Block) -> None:
+        for slab in block.parts(costs.units if block.codes else costs.slab_width(), DENSE_VALUES):
             for run, labels in enumerate(slab.labels):
                 dense = costs(slab, run)
                 if smoothing:
                     dense = smoothing.smooth(np.ascontiguousarray(dense.T)[None])[0].T
                 labels[:] = nearest(dense)
-        return accumulate(block, costs.stats.origin, costs.units)
 
     def h(self, costs: CostTable, slab: Block, run: int) -> Floats:
         """Return s_i h(i, r) for rows that `assign` has labelled."""
@@ -107,20 +106,23 @@ class Fuzzy:
         if not summed:
             return Hard().assign(costs, block, summed=False)
 
-        def moments(slab: Block, run: int) -> Floats:
-            rows = (
-                slab.values,
-                slab.weights,
-                slab.gaps,
-                None if costs.compiled else costs(slab, run),
-            )
-            return kernels.assign_fuzzy(
-                costs, run, *rows, self.fuzzifier, slab.labels[run], threads()
-            )
+        fused = costs.compiled and not block.codes
+        width = max(costs.slab_width(), block.values.shape[1] // 4)
 
-        slabs = list(block.slabs(costs.slab_width(), DENSE_VALUES * (16 if costs.compiled else 1)))
-        runs = range(len(block.labels))
-        return np.array([reduce(iadd, (moments(slab, run) for slab in slabs)) for run in runs])
+        def moments(run: int) -> Floats:
+            slabs = block.parts(width, DENSE_VALUES * (16 if fused else 1))
+            return reduce(iadd, (self._moments(costs, run, slab, fused) for slab in slabs))
+
+        return np.array([moments(run) for run in range(len(block.labels))])
+
+    def _moments(self, costs: CostTable, run: int, slab: Block, fused: bool) -> Floats:
+        h = None if fused else costs(slab, run)  # the kernel turns costs into s h
+        codes, values = slab.codes, slab.values.astype(np.float64, copy=False)
+        table, rows = costs.without_codes if codes else costs, (values, slab.weights, slab.gaps)
+        packed = kernels.assign_fuzzy(
+            table, run, *rows, h, self.fuzzifier, slab.labels[run], threads()
+        )
+        return codes.moments(packed, values, h, costs.stats.origin) if codes else packed
 
     def h(self, costs: CostTable, slab: Block, run: int) -> Floats:
         h = costs(slab, run)
@@ -142,9 +144,16 @@ def nearest(dense: Floats) -> Labels:
 
 def accumulate(block: Block, origin: Floats, units: int) -> Floats:
     """Return the packed moments of the rows that have each label."""
-    return np.array(
-        [
-            kernels.moments(block.values, block.weights, block.gaps, origin, run, units, threads())
-            for run in block.labels
-        ]
-    )
+    moments = [_moments(block, labels, origin, units) for labels in block.labels]
+    return moments[0][None] if len(moments) == 1 else np.array(moments)
+
+
+def _moments(block: Block, labels: Labels, origin: Floats, units: int) -> Floats:
+    codes, rows = block.codes, (block.values, block.weights, block.gaps)
+    if not codes:
+        return kernels.moments(*rows, origin, labels, units, threads())
+    packed = kernels.moments(*rows, origin[codes.kept], labels, units, threads())
+    counted = np.flatnonzero(labels >= 0)
+    weights = np.ones(len(counted)) if block.weights is None else block.weights[counted]
+    h = csr_array((weights, (counted, labels[counted])), shape=(len(block), units))
+    return codes.moments(packed, block.values, h, origin)

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from .._kernels import kernels, threads
-from .._types import Floats, Labels
+from .._types import Floats, Labels, Positions
 from .neighborhood import Neighborhood
 
 
@@ -70,6 +70,20 @@ class Moments:
         """Return the moments about origin + shift."""
         sums = self.sums - shift * self.masses
         return Moments.of(sums, self.squares - shift * (self.sums + sums), self.masses)
+
+    def of_columns(self, columns: Positions) -> "Moments":
+        """Return the moments of these columns, which may repeat."""
+        masses = columns if self.masses.shape[-1] > 1 else [0]
+        parts = columns, self.width + columns, 2 * self.width + np.asarray(masses)
+        return Moments(self.packed.take(np.concatenate(parts), axis=-1), len(columns))
+
+    def set_indicators(self, span: slice, counts: Floats, origin: Floats) -> None:
+        """Write the sums of columns of 0 and 1, from the weight of their ones."""
+        sums, squares = self.sums[..., span], self.squares[..., span]
+        np.multiply(self.column_masses[..., span], -origin, out=sums)
+        sums += counts
+        np.multiply(sums, -origin, out=squares)
+        squares += np.multiply(counts, 1 - origin, out=counts)
 
     def smoothed(self, neighborhood: Neighborhood | None) -> "Moments":
         """Return the (runs, units) moments under h = K(f(i), r)."""

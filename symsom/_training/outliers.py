@@ -65,7 +65,7 @@ class Beyond(NamedTuple):
     def of(cls, fences: Fences, block: Block) -> "Beyond":
         parts = [cls(0, 0.0, *np.empty((2, 0), np.intp), *np.empty((2, 0)))]
         for slab in block.slabs(8 * len(fences.columns), DENSE_VALUES):
-            squares = fences.squares(slab.widened().values)
+            squares = fences.squares(slab.values)
             weights = np.ones(len(slab)) if slab.weights is None else slab.weights
             fence, rows = np.nonzero((squares > fences.limits[:, None]) & (weights > 0))
             found = rows, fence, weights[rows], squares[fence, rows]

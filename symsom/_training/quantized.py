@@ -1,5 +1,6 @@
 """Rows in memory as 16-bit integers, kept from pass to pass. _kernels/quantization.pxd says how."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -42,14 +43,14 @@ def _rank(costs: CostTable, block: Block) -> int:
 
 
 def can_quantize(costs: CostTable, block: Block) -> bool:
-    return (
+    return bool(
         costs.compiled
         and (not costs.stats.own or costs.stats.loss == Loss.KULLBACK_LEIBLER)
         and costs.stats.active.any()
         and costs.units > 1
         and len(block) >= MIN_ROWS
         and _features(costs, block) <= MAX_FEATURES
-        and (costs.units < MIN_PRUNED_UNITS or bool(_rank(costs, block) or costs.stats.own))
+        and (costs.units < MIN_PRUNED_UNITS or _rank(costs, block) or costs.stats.own)
     )
 
 
@@ -86,10 +87,10 @@ class QuantizedRows:
                 kernels.quantize(*model, block.values, self.words, threads())
                 self.loss_gains = costs.column_gains[run]
             for rows in block.ranges(costs.centres[run].size, FUSED_WORK):
-                part = block.values[rows], self.words[rows], labels[rows], keys
-                # Pruning needs labels to go by.
+                part = block.values[rows], self.words[rows], labels[rows]
+                search = partial(kernels.assign_quantized, *model, *part, keys)
                 if self.axes.size and labels[rows.start] < 0 and labels[rows].max() < 0:
-                    kernels.assign_quantized(*model, *part, True, threads())
-                if not kernels.assign_quantized(*model, *part, False, threads()):
+                    search(True, threads())  # guess labels, which pruning needs to go by
+                if not search(False, threads()):
                     Hard().assign(costs, block, summed=False)
                     return

@@ -16,6 +16,7 @@ from numpy.typing import DTypeLike
 
 from .._encoding import Encoding, take_rows
 from .._types import Floats, Index, Labels, Positions, Table
+from .codes import Codes
 
 T = TypeVar("T")
 
@@ -31,6 +32,7 @@ class Block:
     weights: Floats | None
     labels: Labels  # (runs, rows): -1 before the first pass, and for an empty row
     gaps: bool
+    codes: Codes | None = None  # if some variables are held as codes
 
     @classmethod
     def of(cls, values: Floats, weights: Floats | None = None) -> "Block":
@@ -49,25 +51,33 @@ class Block:
             yield slice(n * k // count, n * (k + 1) // count)
 
     def slabs(self, work_per_row: int, budget: int) -> Iterator["Block"]:
-        """Yield those ranges of the rows, in float64."""
-        if self.values.dtype != np.float64:
-            work_per_row = max(work_per_row, budget * self.values.shape[1] // DENSE_VALUES)
-        return (self.part(rows).widened() for rows in self.ranges(work_per_row, budget))
+        """Yield those ranges of the rows, widened."""
+        if self.codes or self.values.dtype != np.float64:
+            width = self.codes.encoding.width if self.codes else self.values.shape[1]
+            work_per_row = max(work_per_row, budget * width // DENSE_VALUES)
+        return map(Block.widened, self.parts(work_per_row, budget))
+
+    def parts(self, work_per_row: int, budget: int) -> Iterator["Block"]:
+        """Yield those ranges of the rows, as they are held."""
+        return map(self.part, self.ranges(work_per_row, budget))
 
     def widened(self) -> "Block":
+        """Return the rows in float64, with all their columns."""
+        if self.codes:
+            return replace(self, values=self.codes.indicators(self.values), codes=None)
         if self.values.dtype == np.float64:
             return self
         return replace(self, values=self.values.astype(np.float64))
 
     def part(self, rows: Index) -> "Block":
         weights = None if self.weights is None else self.weights[rows]
-        return Block(self.values[rows], weights, self.labels[:, rows], self.gaps)
+        return Block(self.values[rows], weights, self.labels[:, rows], self.gaps, self.codes)
 
 
 def join(function: Callable[[Block], Any], blocks: Iterable[Block], result: Any, width: int) -> Any:
     start = 0
     for block in blocks:
-        for slab in block.slabs(width, DENSE_VALUES):
+        for slab in block.parts(width, DENSE_VALUES):
             result[start : start + len(slab)] = function(slab)
             start += len(slab)
     return result
@@ -134,7 +144,7 @@ class Rows(ABC):
     count: int
     # Once a pass has checked every cell, whether any is missing. Until then, None.
     gaps: bool | None = None
-    # The only block, if the whole table is held in memory.
+    # The only block, if the whole table is held in memory with all its columns.
     resident: Block | None = None
 
     @cached_property
@@ -157,7 +167,7 @@ class Rows(ABC):
     def per_row(self, function: Callable[[Block], Any], width: int, template: Any) -> Any:
         """Join a function's results for slabs of rows, where a row is worth `width` values.
 
-        Each result is shaped and typed like `template`, which has no rows.
+        The slabs are not widened. A result is shaped and typed like `template`, which has no rows.
         """
 
     @abstractmethod
@@ -243,13 +253,15 @@ class LocalRows(BlockRows):
     ) -> None:
         self.table, self.encoding, self.count = table, encoding, len(table)
         self.weights, self.first_row = weights, first_row
-        size, self.mapped = self.count * encoding.width, isinstance(table, np.memmap)
+        self.codes = Codes(encoding) if encoding.coded else None
+        self.width = len(self.codes.kept) if self.codes else encoding.width
+        size, self.mapped = self.count * self.width, isinstance(table, np.memmap)
         if self.mapped:
             self.streamed = size > BLOCK_VALUES
         else:
             self.streamed = size > RESIDENT_VALUES and not self._needs_no_copy()
         if not self.streamed:
-            self._values, self.gaps = encoding.encode(table, first_row, single=True)
+            self._values, self.gaps = encoding.encode(table, first_row, compact=True)
         self.reset(1)
 
     def _needs_no_copy(self) -> bool:
@@ -266,23 +278,24 @@ class LocalRows(BlockRows):
 
     def reset(self, runs: int) -> None:
         super().reset(runs)
-        if not self.streamed:
+        if not self.streamed and not self.codes:
             self.resident = Block(self._values, self.weights, self._labels, bool(self.gaps))
 
     def _block(self, rows: Index, first_row: int = 0) -> Block:
         unchecked = self.gaps is None
         if self.streamed:
             part = take_rows(self.table, rows)
-            values, gaps = self.encoding.encode(part, first_row, unchecked, single=True)
+            values, gaps = self.encoding.encode(part, first_row, unchecked, compact=True)
         else:
             values = self._values[rows]
         weights = None if self.weights is None else self.weights[rows]
-        return Block(values, weights, self._labels[:, rows], gaps if unchecked else bool(self.gaps))
+        gaps = gaps if unchecked else bool(self.gaps)
+        return Block(values, weights, self._labels[:, rows], gaps, self.codes)
 
     def blocks(self) -> Iterator[Block]:
         if self.resident is not None:
             yield self.resident
             return
-        size = max(1, BLOCK_VALUES // self.encoding.width)
+        size = max(1, BLOCK_VALUES // self.width)
         for start in range(0, self.count, size):
             yield self._block(slice(start, start + size), self.first_row + start)

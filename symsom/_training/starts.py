@@ -49,18 +49,25 @@ class Plane(NamedTuple):
     def of(cls, rows: Rows, stats: ColumnStatistics) -> "Plane":
         sample = rows.sample(PCA_ROWS)
         shares = _weights(sample)[:, None] / _weights(sample).sum()
-        values = fill_gaps(sample.values, stats) - stats.origin
-        mean = (shares * values).sum(axis=0)
-        deviations = (values - mean) * np.sqrt(shares)
+        # In place, since the sample of a wide table is large.
+        deviations = fill_gaps(sample.values, stats) if sample.gaps else sample.values
+        deviations = deviations - stats.origin
+        del sample
+        mean = np.einsum("i,ic->c", shares[:, 0], deviations)
+        deviations -= mean
+        deviations *= np.sqrt(shares)
         used = np.flatnonzero(stats.gains)
-        scaled = (deviations * stats.standardizer).take(used, axis=1)
+        scaled = deviations.take(used, axis=1)
+        scaled *= stats.standardizer[used]
         if not scaled.size:
             return cls(mean + stats.origin, np.zeros((2, len(mean))), np.zeros(2), np.zeros(2))
         wide = scaled.shape[1] > len(scaled)
         size = min(scaled.shape)
         with serial_blas():
             product = scaled @ scaled.T if wide else scaled.T @ scaled
-            variances, vectors = eigh(product, subset_by_index=[max(0, size - 2), size - 1])
+            variances, vectors = eigh(
+                product.T, subset_by_index=[max(0, size - 2), size - 1], overwrite_a=True
+            )
             real = variances > 1e-12 * variances[-1]
             lengths = np.sqrt(variances[real])[::-1]
             scores = vectors[:, real][:, ::-1]

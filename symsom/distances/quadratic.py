@@ -61,7 +61,7 @@ class CoupledCosts(CostTable):
 
     def __call__(self, block: Block, run: int = 0) -> Floats:
         slopes, constants = self._expansion
-        z = _scaled(block.values, self.stats)
+        z = _scaled(block.widened().values, self.stats)
         dense = super().__call__(block, run)
         with serial_blas():
             for k, layer in enumerate(self.layers):

@@ -28,7 +28,7 @@ class UserCosts(CostTable):
     def __call__(self, block: Block, run: int = 0) -> Floats:
         own = self.stats.own
         losses = self.distance.checked_losses(
-            block.values[:, None, :own], self.centres[run, :, :own]
+            block.widened().values[:, None, :own], self.centres[run, :, :own]
         )
         return super().__call__(block, run) + np.einsum("iuc,uc->iu", losses, self.own_gains[run])
 
