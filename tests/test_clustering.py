@@ -107,8 +107,9 @@ def test_a_diagonal_inner_product_is_separable(make, scope, weighting, beta):
 @pytest.mark.parametrize("rule", [None, lambda x, weights: np.average(x, weights=weights)])
 def test_a_squared_difference_of_ones_own_is_euclidean(make, scope, rule):
     table = intervals(gaps=0.1)
-    own = make(distance=Separable(lambda x, w: (x - w) ** 2, rule), scope=scope).fit(table)
-    assert_same(own, make(scope=scope).fit(table), 1e-6)
+    options = {"scope": scope, "weighting": "product"}
+    own = make(distance=Separable(lambda x, w: (x - w) ** 2, rule), **options).fit(table)
+    assert_same(own, make(**options).fit(table), 1e-6)
 
 
 def shares(model):

@@ -11,7 +11,7 @@ import symsom
 
 PACKAGES = (
     "numpy scipy pandas pyarrow scikit-learn matplotlib "
-    "torch fastersom xpysom minisom somoclu fuzzy-c-means"
+    "torch fastersom superkmeans xpysom minisom somoclu fuzzy-c-means"
 )
 
 

@@ -35,9 +35,10 @@ def aggregated_flights():
     return standardised(np.stack([groups.min(), groups.max()], axis=2))
 
 
-def patches(rows, side, image="china.jpg"):
+def patches(rows, side):
     """Square pieces of a colour photograph, as 3 x side x side columns."""
-    cut = extract_patches_2d(load_sample_image(image), (side, side), max_patches=rows, random_state=0)
+    image = load_sample_image("flower.jpg")
+    cut = extract_patches_2d(image, (side, side), max_patches=rows, random_state=0)
     return standardised(cut.reshape(rows, -1))
 
 

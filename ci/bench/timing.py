@@ -25,5 +25,14 @@ def row(*cells):
     print("| " + " | ".join(map(str, cells)) + " |", flush=True)
 
 
+def two_digits(number):
+    rounded = float(f"{number:.2g}")
+    return f"{rounded:,.0f}" if rounded >= 10 else f"{rounded:#.2g}"
+
+
 def ms(seconds):
-    return f"{seconds * 1e3:,.{0 if seconds >= 0.1 else 1 if seconds >= 1e-3 else 3}f}"
+    return two_digits(seconds * 1e3)
+
+
+def ratio(number):
+    return two_digits(number) + "x"
