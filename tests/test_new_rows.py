@@ -50,9 +50,7 @@ def fit(table):
 
 @pytest.mark.parametrize("labels", CATEGORIES)
 @pytest.mark.parametrize("layout", FORMATS)
-def test_a_written_table_is_placed_as_it_was(tmp_path, layout, labels, request):
-    if layout == "parquet" and labels in ("mixed", "periods", "durations"):
-        request.applymarker(pytest.mark.xfail(reason="Parquet loses these types", strict=True))
+def test_a_written_table_is_placed_as_it_was(tmp_path, layout, labels):
     seed = zlib.crc32(f"{layout} {labels}".encode())
     rng, categories = np.random.default_rng(seed), CATEGORIES[labels]
     table = mixed(12, seed)[0].assign(

@@ -30,7 +30,7 @@ def write_parquet(table: pd.DataFrame, path: Path) -> None:
     with library_errors("table as Parquet", "write"):
         for name, column in table.select_dtypes("category").items():
             labels = column.cat.categories
-            if isinstance(name, str) and labels.inferred_type != "string":
+            if isinstance(name, str) and not labels.inferred_type.startswith(("string", "mixed")):
                 packed = base64.b64encode(pd.DataFrame({"labels": labels}).to_parquet())
                 kept[name] = column.cat.ordered, packed.decode()
             table[name] = column.cat.rename_categories(_stored(labels))
@@ -41,4 +41,6 @@ def write_parquet(table: pd.DataFrame, path: Path) -> None:
 
 
 def _stored(labels: pd.Index) -> pd.Index:
-    return labels.map(str) if isinstance(labels, pd.IntervalIndex) else labels
+    """Return as text the categories whose type a Parquet dictionary would refuse or lose."""
+    lost = labels.inferred_type.startswith(("interval", "period", "timedelta", "mixed"))
+    return labels.map(str) if lost else labels
