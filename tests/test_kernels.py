@@ -13,7 +13,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from samples import intervals
 from sklearn.base import clone
 
-from symsom import SOM, FuzzyCMeans, Grid, KMeans
+from symsom import SOM, FuzzyCMeans, Grid, KMeans, Minkowski
 from symsom._estimators import som as som_module
 from symsom._kernels import kernels
 from symsom._training import neighborhood as neighborhood_module
@@ -171,6 +171,19 @@ def test_pruning_is_exact_where_gains_differ_widely(distance, spread):
     table[3] = pd.Categorical((cluster + (rng.random(n) < 0.05)) % 4)
     som = SOM((8, 8), distance=distance, scope="local", reg=0, assignment="nearest", n_epochs=9)
     assert_array_equal(som.fit(table).labels_, float64_labels(som, table))
+
+
+@pytest.mark.parametrize("distance", ["cityblock", Minkowski(3)], ids=str)
+@pytest.mark.parametrize("lattice", ["rectangular", "hexagonal"])
+@pytest.mark.parametrize(("toroidal", "radius"), [(False, 0.33), (True, 0.5), (False, 1.5)])
+def test_a_window_of_cells_gives_the_rule_of_the_whole_map(distance, lattice, toroidal, radius):
+    X, grid = intervals(3000, 1, clusters=2), Grid(12, 15, lattice=lattice, toroidal=toroidal)
+    som = SOM(grid, distance=distance, assignment="nearest", n_epochs=4).fit(X)
+    block, rule = som._open(X).resident, Hard(grid._at_radius(radius), by_neighborhood=True)
+    block.labels[:] = som.labels_  # so that each batch is in one part of the map
+    rule.assign(som._fitted.costs, block)
+    costs = np.ascontiguousarray(som._fitted.costs(block).T)
+    assert_array_equal(block.labels[0], rule.neighborhood.smooth(costs[None])[0].argmin(axis=0))
 
 
 def test_pruning_is_exact_whatever_the_last_labels():

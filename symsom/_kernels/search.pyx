@@ -13,7 +13,7 @@ from .screen cimport (
 from .simd cimport (
     DOUBLES, FLOATS, doubles, f_all, f_less, floats, i_all, ints, lowest_bit, narrow,
 )
-from .smoothing cimport PANEL, Lattice, smooth_panel
+from .smoothing cimport PANEL, Lattice, smooth_least, smooth_panel
 from .support cimport QUAD, Arena, ceil_div, index, reserve
 
 
@@ -80,7 +80,7 @@ cdef void rank_smoothed(const Search* search, Workspace* work, TopTwo* tops) noe
         for r in range(m):
             for k in range(PANEL):
                 work.panels[r * PANEL + k] = (<float*>work.kept)[r * BATCH + first + k]
-        smoothed = <doubles*>smooth_panel(search.lattice, work.panels)
+        smoothed = <doubles*>smooth_least(search.lattice, work.panels)
         for r in range(m):
             for k in range(PANEL // FLOATS):
                 offer(&tops[first // FLOATS + k], narrow(smoothed[0], smoothed[1]), i_all(r))
@@ -92,21 +92,25 @@ cdef void decide_smoothed(
     int32_t* winners,
 ) noexcept nogil:
     """The best neighbourhoods of at most PANEL rows, in float64."""
-    cdef index m = search.screen.count, first, block, i, r
+    cdef index m = search.screen.count, first, block, winner, i, r
+    cdef double least
     cdef doubles found[QUAD]
-    memset(panels, 0, m * PANEL * sizeof(double))
     for first from 0 <= first < count by QUAD:
         for block in range(search.tiles.blocks):
             block_costs(&search.tiles, block, rows + first, gaps, found)
             for i in range(QUAD):
                 for r in range(block * DOUBLES, min((block + 1) * DOUBLES, m)):
                     panels[r * PANEL + first + i] = (<double*>&found[i])[r % DOUBLES]
-    panels = smooth_panel(search.lattice, panels)
+    for r in range(m if count % PANEL else 0):  # spare lanes must not widen the search
+        for i in range(count, PANEL):
+            panels[r * PANEL + i] = panels[r * PANEL]
+    panels = smooth_least(search.lattice, panels)
     for i in range(count):
-        winners[i] = 0
+        least, winner = panels[i], 0
         for r in range(m):
-            if panels[r * PANEL + i] < panels[winners[i] * PANEL + i]:
-                winners[i] = r
+            if panels[r * PANEL + i] < least:
+                least, winner = panels[r * PANEL + i], r
+        winners[i] = winner
 
 
 cdef uint64_t screen_batch(

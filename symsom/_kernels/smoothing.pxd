@@ -23,6 +23,7 @@ cdef struct Lattice:
 cdef Lattice lattice_of(neighborhood) except *
 cdef void kernel_row(const Lattice* lattice, index m, index unit, double* out) noexcept nogil
 cdef double* smooth_panel(const Lattice* lattice, double* panels) noexcept nogil
+cdef double* smooth_least(const Lattice* lattice, double* panels) noexcept nogil
 cdef void fill_gaussian(
     double* profile, index count, double step, double radius, double period
 ) noexcept nogil

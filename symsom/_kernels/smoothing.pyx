@@ -4,12 +4,12 @@ import numpy as np
 
 from cython.parallel cimport prange
 from libc.float cimport DBL_MIN
-from libc.math cimport exp
+from libc.math cimport INFINITY, exp
 from libc.stdint cimport int32_t
-from libc.string cimport memset
+from libc.string cimport memcmp, memcpy, memset
 
 from .simd cimport (
-    DOUBLES, d_abs, d_all, d_less, d_load, d_store, doubles, omp_get_thread_num, prefetch,
+    DOUBLES, d_abs, d_all, d_less, d_load, d_min, d_store, doubles, omp_get_thread_num, prefetch,
 )
 from .support cimport Arena, ceil_div, index, release, reserve, thread_count
 
@@ -102,9 +102,10 @@ cdef inline bint is_zero(const doubles* values) noexcept nogil:
 
 
 cdef void convolve(
-    Axis axis, const doubles* source, index shift, index first, index every, doubles* out
+    Axis axis, const doubles* source, index shift, index first, index last, index every,
+    doubles* out,
 ) noexcept nogil:
-    """out[j] += sum over k of profile[|(j - k) step + shift|] source[k], for every so many j.
+    """out[j] += sum over k of profile[|(j - k) step + shift|] source[k], for j = first..last by every.
 
     Stretches that are empty, or out of reach, are skipped. So a long grid takes no more time than
     its cells times its rows.
@@ -118,8 +119,8 @@ cdef void convolve(
             start += 1
         while start < stop and is_zero(source + (stop - 1) * axis.stride):
             stop -= 1
-        for target from first <= target < (axis.count if start < stop else 0) by STRETCH:
-            distance, cells = apart(target, stretch), min(<index>STRETCH, axis.count - target)
+        for target from first <= target < (last if start < stop else 0) by STRETCH:
+            distance, cells = apart(target, stretch), min(<index>STRETCH, last - target)
             if (
                 (distance - STRETCH) * axis.step >= axis.gap_start
                 and min(distance + STRETCH, axis.count) * axis.step <= axis.gap_stop
@@ -133,28 +134,106 @@ cdef void convolve(
             )
 
 
-cdef double* smooth_panel(const Lattice* lattice, double* panels) noexcept nogil:
-    """K times the first of three (units, PANEL) arrays. Returns the third, which holds it."""
+cdef struct Window:  # of cells: the first row and column, and those past the last
+    index top
+    index bottom
+    index left
+    index right
+
+
+cdef doubles* smooth_window(const Lattice* lattice, double* panels, Window window) noexcept nogil:
+    """A cell's value does not depend on the window that it is in."""
     cdef index rows = lattice.rows, columns = lattice.columns, line = columns * PANEL_VECTORS
-    cdef index parities = 1 + lattice.hexagonal, t, parity, k
+    cdef index parities = 1 + lattice.hexagonal, t, parity, first, k
+    cdef index left = window.left * PANEL_VECTORS, right = window.right * PANEL_VECTORS
     cdef const doubles* source = <doubles*>panels
     cdef doubles* middle = <doubles*>panels + rows * line
     cdef doubles* out = middle + rows * line
     cdef Axis across, down
-    memset(out, 0, rows * line * sizeof(doubles))
+    for k in range(window.top, window.bottom):
+        memset(out + k * line + left, 0, (right - left) * sizeof(doubles))
     for t in range(lattice.terms):
         across = new_axis(lattice.across + 2 * t * columns, columns, 2, PANEL_VECTORS)
         down = new_axis(lattice.down + t * rows, rows, 1, line)
         for parity in range(parities):
-            memset(middle, 0, rows * line * sizeof(doubles))
             for k in range(rows):
+                memset(middle + k * line + left, 0, (right - left) * sizeof(doubles))
                 convolve(
-                    across, source + k * line, parity - half_step(lattice, k), 0, 1,
-                    middle + k * line,
+                    across, source + k * line, parity - half_step(lattice, k), window.left,
+                    window.right, 1, middle + k * line,
                 )
-            for k from 0 <= k < line by PANEL_VECTORS:
-                convolve(down, middle + k, 0, parity, parities, out + k)
-    return <double*>out
+            first = window.top + (half_step(lattice, window.top) != parity)
+            for k from left <= k < right by PANEL_VECTORS:
+                convolve(down, middle + k, 0, first, window.bottom, parities, out + k)
+    return out
+
+
+cdef double* smooth_panel(const Lattice* lattice, double* panels) noexcept nogil:
+    """K times the first of three (units, PANEL) arrays. Returns the third, which holds it."""
+    return <double*>smooth_window(lattice, panels, Window(0, lattice.rows, 0, lattice.columns))
+
+
+cdef bint cover(
+    const Lattice* lattice, const doubles* costs, const doubles* limits, Window* window
+) noexcept nogil:
+    """Widen a window over each cell that has a cost within its limit. Says whether it grew."""
+    cdef Window old = window[0], new = old
+    cdef index row, column, v
+    cdef unsigned beyond
+    for row in range(lattice.rows):
+        for column in range(lattice.columns):
+            beyond = (1 << DOUBLES) - 1
+            for v in range(PANEL_VECTORS):
+                beyond &= d_less(limits[v], costs[v])
+            costs += PANEL_VECTORS
+            if beyond != (1 << DOUBLES) - 1:
+                new = Window(
+                    min(new.top, row), max(new.bottom, row + 1), min(new.left, column),
+                    max(new.right, column + 1),
+                )
+    window[0] = new
+    return memcmp(&old, &new, sizeof(Window)) != 0
+
+
+cdef void find_least(
+    const Lattice* lattice, const doubles* costs, Window window, doubles* out
+) noexcept nogil:
+    cdef doubles least[PANEL_VECTORS]
+    cdef index row, column, at, v
+    for v in range(PANEL_VECTORS):
+        least[v] = d_all(INFINITY)
+    for row in range(window.top, window.bottom):
+        for column in range(window.left, window.right):
+            at = (row * lattice.columns + column) * PANEL_VECTORS
+            for v in range(PANEL_VECTORS):
+                least[v] = d_min(costs[at + v], least[v])
+    for v in range(PANEL_VECTORS):
+        out[v] = least[v]
+
+
+cdef double* smooth_least(const Lattice* lattice, double* panels) noexcept nogil:
+    """Like `smooth_panel` for costs, but only around the cells that may come out least.
+
+    Smoothing only adds to a cost, so any other cell keeps its own, which is a lower bound.
+    """
+    cdef index line = lattice.columns * PANEL_VECTORS, row, at
+    cdef doubles* costs = <doubles*>panels
+    cdef doubles* smoothed = costs
+    cdef doubles least[PANEL_VECTORS]
+    cdef Window window = Window(lattice.rows, 0, lattice.columns, 0)
+    find_least(lattice, costs, Window(0, lattice.rows, 0, lattice.columns), least)
+    while cover(lattice, costs, least, &window):
+        # A margin of one cell spares most second rounds.
+        window = Window(
+            max(window.top - 1, 0), min(window.bottom + 1, lattice.rows), max(window.left - 1, 0),
+            min(window.right + 1, lattice.columns),
+        )
+        smoothed = smooth_window(lattice, panels, window)
+        find_least(lattice, smoothed, window, least)
+    for row in range(window.top, window.bottom):
+        at = row * line + window.left * PANEL_VECTORS
+        memcpy(costs + at, smoothed + at, (window.right - window.left) * PANEL * sizeof(double))
+    return panels
 
 
 cdef void fill_gaussian(
