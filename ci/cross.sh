@@ -24,7 +24,7 @@ endian = 'little'
 EOF
     meson setup --reconfigure "$build" --cross-file "$build.ini" -Dwerror=true "${@:4}" |
         sed -n '/ERROR/p'
-    ninja --quiet -C "$build"
+    ninja --quiet -k 0 -C "$build"
     echo "compiled and linked for $1 on $2"
 }
 

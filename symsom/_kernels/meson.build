@@ -22,8 +22,9 @@ else
   openmp = dependency('openmp', language: 'c', required: get_option('auto_features'))
 endif
 
-# A module gets every inline function of the files that it cimports.
-add_project_arguments('-Wno-unused-function', language: 'c')
+# Cython writes every inline function that a module cimports, and spare parentheses.
+harmless = cc.get_supported_arguments('-Wno-unused-function', '-Wno-parentheses-equality')
+add_project_arguments(harmless, language: 'c')
 
 common = {
   'include_directories': '../include',
