@@ -123,6 +123,17 @@ def test_sums_follow_the_rows_that_move(p, radius, weights):
         assert_solves(rows, X, weights, labels, p, grid, radius)
 
 
+@pytest.mark.parametrize("p", [1, 3])
+def test_threads_may_change_between_passes(p):
+    rng, X = np.random.default_rng(0), awkward(20_000)
+    steady, changing = (kernels.SortedRows(X, X.shape[1], None, p, 1) for _ in range(2))
+    labels = rng.integers(0, 4, (1, len(X)), np.int32)
+    for threads in 1, 3, 2, 4:
+        labels[0, rng.integers(0, len(X), 500)] = threads - 1
+        task = labels, None, np.zeros((1, 4, X.shape[1])), True
+        assert_array_equal(changing.solve(*task, threads), steady.solve(*task, 1))
+
+
 @pytest.mark.parametrize("offset", [0, 1e6])
 @pytest.mark.parametrize("model", [KMeans(4, n_init=3), SOM((3, 3), assignment="nearest")])
 def test_kl_criterion_is_the_sum_over_rows(offset, model):

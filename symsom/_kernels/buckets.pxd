@@ -98,8 +98,8 @@ cdef bint relabel(
     Buckets* state, const int32_t[:, ::1] labels, index m, const Lattice* lattice, int threads
 ) noexcept nogil
 cdef bint solve_columns(
-    const Buckets* state, const Lattice* lattice, index start, index stop, bint locate,
-    double[:, ::1] centres, double[:, ::1] losses,
+    Buckets* state, const Lattice* lattice, index start, index stop, bint locate,
+    double[:, ::1] centres, double[:, ::1] losses, int threads,
 ) noexcept nogil
 
 

@@ -20,8 +20,8 @@ cdef enum:
 cdef Shape shape_for(const Buckets* state, index m, const Lattice* lattice) noexcept nogil:
     """Balance the time to smooth the buckets against the time to read their rows."""
     cdef index n = state.sorted.rows, terms = state.solver.terms
-    cdef double cost = 1 if lattice == NULL else 2 + (lattice.rows + lattice.columns) / 4.0
-    cdef double best = sqrt(n * state.solver.row_cost / (terms * cost))
+    cdef double cycles = 1 if lattice == NULL else 4 + (lattice.rows + lattice.columns) / 8.0
+    cdef double best = sqrt(n * state.solver.row_cost / (terms * cycles))
     cdef index lines = min(max(1, <index>(best / LINE + 0.5)), 1023)
     lines += lines % 4 == 0  # or the labels' moments would share a few of the cache's sets
     cdef index step = ceil_div(n, lines * LINE * BLOCK) * BLOCK
@@ -41,12 +41,11 @@ cdef bint are_whole(const double[::1] weights) noexcept nogil:
     return True
 
 
-cdef void allocate(Buckets* state, Shape shape, index runs, int threads) noexcept nogil:
+cdef void allocate(Buckets* state, Shape shape, index runs) noexcept nogil:
     cdef index n = state.sorted.rows, columns = state.sorted.columns, size = table_size(shape), k
     cdef Arena* arena = &state.arena
-    cdef Workspace* work
     release(arena)
-    arena.failed, state.shape, state.runs, state.threads = False, shape, runs, threads
+    arena.failed, state.shape, state.runs, state.threads = False, shape, runs, 0
     state.spans = <double*>reserve(arena, columns * 2 * shape.buckets, sizeof(double))
     state.labels = <int32_t*>reserve(arena, runs * n, sizeof(int32_t))
     state.moves = <Move*>reserve(arena, runs * n, sizeof(Move))
@@ -54,20 +53,29 @@ cdef void allocate(Buckets* state, Shape shape, index runs, int threads) noexcep
     state.tables, state.row_buckets = NULL, NULL
     if size <= 2 * n:
         state.tables = <double*>reserve(arena, runs * columns * size, sizeof(double))
-    state.workspaces = <Workspace*>reserve(arena, threads, sizeof(Workspace))
-    for k in range(0 if arena.failed else threads):
-        work = &state.workspaces[k]
-        work.table = <double*>reserve(arena, size, sizeof(double))
-        work.panels = <double*>reserve(arena, 3 * shape.units * PANEL, sizeof(double))
-        work.scratch.row_positions = <int32_t*>reserve(arena, padded(n), sizeof(int32_t))
-        work.scratch.sample_weights = <double*>reserve(arena, padded(n), sizeof(double))
-        work.scratch.h = <double*>reserve(arena, padded(n), sizeof(double))
-        work.scratch.readers = <int32_t*>reserve(arena, ceil_div(n, BLOCK), sizeof(int32_t))
     if not arena.failed:
         memset(state.labels, -1, runs * n * sizeof(int32_t))
         state.whole_weights = are_whole(vector_view(state.sorted.weights, n))
         for k in range(columns):
             measure_buckets(column_of(state, 0, k), state.spans + k * 2 * shape.buckets)
+
+
+cdef void add_workspaces(Buckets* state, int threads) noexcept nogil:
+    cdef index n = padded(state.sorted.rows), k
+    cdef Arena* arena = &state.arena
+    state.workspaces = <Workspace*>reserve(arena, threads, sizeof(Workspace))
+    state.threads = threads
+    for k in range(0 if arena.failed else threads):
+        state.workspaces[k] = Workspace(
+            Scratch(
+                <int32_t*>reserve(arena, n // BLOCK, sizeof(int32_t)),
+                <int32_t*>reserve(arena, n, sizeof(int32_t)),
+                <double*>reserve(arena, n, sizeof(double)),
+                <double*>reserve(arena, n, sizeof(double)),
+            ),
+            <double*>reserve(arena, table_size(state.shape), sizeof(double)),
+            <double*>reserve(arena, 3 * state.shape.units * PANEL, sizeof(double)),
+        )
 
 
 cdef Column column_of(const Buckets* state, index run, index c) noexcept nogil:
@@ -108,11 +116,11 @@ cdef inline void fill_table(
 ) noexcept nogil:
     cdef const double[::1] values = vector_view(column.values, column.count)
     cdef const int32_t[::1] order = int_vector_view(column.order, column.count)
+    cdef const double[::1] weights = vector_view(column.weights, rows)
     cdef Shape shape = column.shape
     cdef index first, size, b, k
     cdef unsigned slots[BLOCK]
     cdef double midpoint, scale
-    cdef const double[::1] weights = vector_view(column.weights, rows)
     memset(table, 0, table_size(shape) * sizeof(double))
     for first from 0 <= first < column.count by BLOCK:
         prefetch_rows(column, min(first + 8 * BLOCK, column.count))
@@ -124,8 +132,7 @@ cdef inline void fill_table(
         for k in range(size):
             add_moments(
                 table + slots[k] * terms * shape.buckets + b, terms, shape.buckets,
-                weight_at(weights, order[first + k]),
-                (values[first + k] - midpoint) * scale,
+                weight_at(weights, order[first + k]), (values[first + k] - midpoint) * scale,
             )
 
 
@@ -220,13 +227,12 @@ cdef bint relabel(
     cdef index runs = labels.shape[0], n = labels.shape[1], columns = state.sorted.columns
     cdef index moved = 0, run, task
     cdef Shape shape = shape_for(state, m, lattice)
-    threads = thread_count(threads, runs * columns, (2.0 * n + 200.0 * m) * runs * columns)
     cdef bint amending = False, afresh = (
         state.arena.failed or m != state.shape.units or shape.step != state.shape.step
-        or runs != state.runs or threads != state.threads
+        or runs != state.runs
     )
     if afresh:
-        allocate(state, shape, runs, threads)
+        allocate(state, shape, runs)
     for run in range(0 if state.arena.failed else runs):
         state.move_counts[run] = list_moves(
             labels[run], int_vector_view(state.labels + run * n, n), state.moves + run * n
@@ -242,7 +248,7 @@ cdef bint relabel(
         for task in prange(columns, num_threads=threads, schedule="dynamic"):
             find_row_buckets(state, task)
     threads = thread_count(threads, runs * columns, 4.0 * moved * columns)
-    for task in prange(runs * columns, num_threads=threads, schedule="static"):
+    for task in prange(runs * columns, num_threads=threads, schedule="guided"):
         update_table(state, task, afresh)
     return True
 
@@ -303,16 +309,19 @@ cdef void solve_column(
 
 
 cdef bint solve_columns(
-    const Buckets* state, const Lattice* lattice, index start, index stop, bint locate,
-    double[:, ::1] centres, double[:, ::1] losses,
+    Buckets* state, const Lattice* lattice, index start, index stop, bint locate,
+    double[:, ::1] centres, double[:, ::1] losses, int threads,
 ) noexcept nogil:
     """Run the solver on these columns, with `centres` and `losses` as (runs x units, columns)."""
-    cdef index m = state.shape.units, runs = state.runs, task
-    cdef Arena arena = Arena(NULL, False)
+    cdef index m = state.shape.units, runs = state.runs, tasks = runs * (stop - start), task
+    threads = thread_count(threads, tasks, (2.0 * state.sorted.rows + 200.0 * m) * tasks)
+    if threads > state.threads:
+        add_workspaces(state, threads)
+    cdef Arena arena = Arena(NULL, state.arena.failed)
     cdef int32_t* positions = <int32_t*>reserve(&arena, m + 1, sizeof(int32_t))
     cdef const double* kernel = kernel_by_offset(&arena, lattice, m, positions)
     if not arena.failed:
-        for task in prange(runs * (stop - start), num_threads=state.threads, schedule="dynamic"):
+        for task in prange(tasks, num_threads=threads, schedule="guided"):
             solve_column(
                 state, lattice, kernel, positions, task % runs, start + task // runs, locate,
                 centres, losses,

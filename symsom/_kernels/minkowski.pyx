@@ -20,8 +20,7 @@ from .elementary cimport d_power
 from .medians cimport solve_median
 from .moments cimport UNREACHED
 from .simd cimport (
-    DOUBLES, d_abs, d_all, d_if_less, d_less, d_load, d_max, d_min, d_sum, doubles,
-    lowest_bit,
+    DOUBLES, d_abs, d_all, d_if_less, d_less, d_load, d_max, d_min, d_sum, doubles, lowest_bit,
 )
 from .smoothing cimport Lattice, lattice_of
 from .sorting cimport BLOCK, SortedColumns, padded, sort_columns
@@ -105,12 +104,13 @@ cdef inline Sums sums_about(
         if not used:
             continue
         d, radii = w - d_load(column.midpoints + b, DOUBLES), d_load(column.radii + b, DOUBLES)
+        # The series divides by d, and beyond this reach its MAX_TERMS are enough.
         reach = radii * (1e-6 if everywhere else max(4, p))
         near = used & ~d_less(reach, d_abs(d)) & d_less(zero, radii)
         rows = near | (used & d_less(d_abs(d), radii) if <index>p % 2 else 0)
         while rows:
             j = lowest_bit(rows)
-            add_rows(column, unit, b + j, p, w, not near >> j & 1, &sums)
+            add_rows(column, unit, b + j, p, w, not (near >> j) & 1, &sums)
             rows &= rows - 1
         if everywhere:
             term = d_abs(d) + radii
@@ -225,7 +225,7 @@ cdef class SortedRows:
         for c in range(0, columns, size):
             with nogil:
                 done = done and solve_columns(
-                    &self.state, chosen, c, min(c + size, columns), locate, centres, losses
+                    &self.state, chosen, c, min(c + size, columns), locate, centres, losses, threads
                 )
             PyErr_CheckSignals()
         if not done:

@@ -116,7 +116,9 @@ cdef void smooth_table(const Pass* step, double* table, index width) noexcept no
 cdef bint represent(Trainer* trainer, const Pass* step, bint summed, int threads) noexcept nogil:
     """Find the centres and, at least if `summed`, the losses. Returns False if memory ran out."""
     cdef const HostRows* rows = &trainer.rows
-    cdef index m = trainer.m, width = rows.columns, size = moments_width(width, rows.gaps), k
+    cdef Buckets* buckets = &trainer.buckets
+    cdef index n = rows.count, m = trainer.m, width = rows.columns, k
+    cdef index size = moments_width(width, rows.gaps)
     cdef double[:, ::1] centres = matrix_view(step.centres, m, width)
     cdef double[:, ::1] losses = matrix_view(step.losses, m, step.units.own)
     cdef const double[:, ::1] values = matrix_view(rows.values, rows.count, width)
@@ -128,10 +130,10 @@ cdef bint represent(Trainer* trainer, const Pass* step, bint summed, int threads
             &centres[k, 0],
         )
     if step.units.loss in (ABSOLUTE, POWER):
-        return relabel(
-            &trainer.buckets, int_matrix_view(trainer.labels, 1, rows.count), m, step.lattice,
-            threads,
-        ) and solve_columns(&trainer.buckets, step.lattice, 0, width, True, centres, losses)
+        return (
+            relabel(buckets, int_matrix_view(trainer.labels, 1, n), m, step.lattice, threads)
+            and solve_columns(buckets, step.lattice, 0, width, True, centres, losses, threads)
+        )
     for k in range(m * width if step.units.loss == KULLBACK_LEIBLER else 0):
         step.centres[k] = max(step.centres[k], 0)
     if step.units.loss == KULLBACK_LEIBLER and summed:
