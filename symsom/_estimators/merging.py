@@ -187,7 +187,7 @@ def _k_means(points: Floats, masses: Floats, k: int) -> Labels:
     rows, distance = EncodedRows(Block.of(points, masses)), resolve("euclidean")
     encoding = Encoding.learn(points, len(points), distance.coding)
     stats = measure_columns(rows, encoding, distance, Scaling())
-    restarts = min(max(2**24 // (points.size * k), 4), MAX_RESTARTS)
+    restarts = min(max(2**22 // (points.size * k), 4), MAX_RESTARTS)
     return _renumber(k_means(rows, Objective(stats, Weighting(), distance), k, restarts)[1])
 
 

@@ -83,9 +83,8 @@ class Scores(NamedTuple):
                 values -= ((values * other) @ self.shares)[:, None] * other
             curved = first._standardized(values)
             earlier.append(curved.values)
-            parts.append(
-                curved.take(np.flatnonzero(curved.values.any(axis=1)))
-            )  # a flag has no curves
+            real = np.flatnonzero(curved.values.any(axis=1))  # a flag has no curves
+            parts.append(curved.take(real))
         if len(parts) == 1:
             return parts[0]
         values, group, size = (np.concatenate([part[i] for part in parts]) for i in range(3))
