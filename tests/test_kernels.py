@@ -1,7 +1,9 @@
 """The kernels' promises: float64 labels, whatever the screen, pruning or threads do."""
 
+import sys
 import tracemalloc
 from dataclasses import replace
+from itertools import cycle
 
 import numpy as np
 import pandas as pd
@@ -210,11 +212,14 @@ def test_pruning_is_exact_whatever_the_last_labels():
     ],
     ids=repr,
 )
-def test_any_thread_count_gives_the_same_bits(model):
+def test_any_thread_count_gives_the_same_bits(model, monkeypatch):
     X = intervals(20_000, 24 if isinstance(model, SOM) else 4)  # sums that depend on their order
+    # By default the count may change from one kernel to the next.
+    counts = cycle([1, 2, 3, 2, 1, 1, 4])
+    monkeypatch.setattr(sys.modules["symsom._kernels.threads"], "_throttle", lambda _: next(counts))
     first, *others = (
         type(model)(**{**model.get_params(), "n_jobs": n_jobs, "random_state": 0}).fit(X)
-        for n_jobs in (1, 2, 8)
+        for n_jobs in (1, 8, None)
     )
     for other in others:
         assert_identical(first, other)

@@ -13,6 +13,7 @@ import pandas as pd
 import sklearn.cluster
 import sklearn.metrics
 from scipy.cluster.hierarchy import ward
+from scipy.spatial.distance import cdist
 
 import symsom
 from symsom import SOM, FuzzyCMeans, Grid, KMeans, metrics, plot
@@ -81,7 +82,7 @@ def maps(n):
     yield *default, products(X, 100, 31)
     for option, values in {
         "distance": ["wasserstein", "cityblock", "hausdorff"],
-        "weighting": [None, "sum"],
+        "weighting": [None, "product", "sum"],
         "scope": ["local"],
         "weight_by": ["component"],
         "assignment": ["nearest", "neighborhood"],
@@ -196,6 +197,18 @@ def methods(n):
     yield "predict_proba", partial(fuzzy.predict_proba, X), nearest
     yield "partial_fit", partial(copy.deepcopy(model).partial_fit, X), nearest
     yield "summary", named.summary
+    for method in "predict_group", "score_samples", "contributions":
+        yield method, partial(getattr(model, method), X), nearest
+    yield "stats.describe", partial(symsom.stats.describe, table), nearest
+    yield "stats.corr", partial(symsom.stats.corr, table), nearest
+    yield "Encoder", partial(symsom.Encoder().fit_transform, table), nearest
+    few = min(n, 5000)
+    squares = "SciPy's cdist", partial(cdist, flat[:few], flat[:few], "sqeuclidean")
+    yield "pairwise_distances", partial(symsom.stats.pairwise_distances, X[:few]), squares
+    fit = "the map's fit", som(X)
+    yield "select_k", partial(symsom.select_k, model, X, range(2, 9)), fit
+    yield "stability", partial(symsom.stability, model, X), fit
+    yield "SOMClassifier", partial(symsom.SOMClassifier(GRID).fit, X, classes), fit
     path, other = Path("map.symsom"), Path("map.pickle")
     dump = "pickle.dumps", lambda: other.write_bytes(pickle.dumps(named))
     yield "save", partial(symsom.save, named, path), dump

@@ -33,6 +33,7 @@ cdef struct Quantizer:  # a `Quantizer` of _training/quantized.py, with one run 
     Units units
     bint gaps
     const double* scales  # (columns)
+    const double* spreads  # their inverses
     double column_scale
     double unit_scale
     const double* mean_gains

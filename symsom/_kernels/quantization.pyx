@@ -35,10 +35,11 @@ cdef double FLOAT64_ROUNDING = 4e-12
 cdef Quantizer quantizer_of(quantizer, table, index run) except *:
     """A view of a `Quantizer` and a `CostTable`, which must outlive it."""
     cdef const double[::1] scales = quantizer.scales, mean_gains = quantizer.mean_gains
+    cdef const double[::1] spreads = quantizer.spreads
     cdef const float[:, ::1] axes = quantizer.axes
     cdef Quantizer q
     q.units, q.gaps = units_of(table, run), quantizer.gaps
-    q.scales, q.mean_gains = &scales[0], &mean_gains[0]
+    q.scales, q.spreads, q.mean_gains = &scales[0], &spreads[0], &mean_gains[0]
     q.column_scale, q.unit_scale = quantizer.column_scale, quantizer.unit_scale
     q.flags = q.units.columns + q.units.groups * q.units.local
     q.features = q.flags + q.units.groups * q.gaps
@@ -140,7 +141,7 @@ cdef void expand_row(
     cdef const int32_t* group = q.units.group
     cdef index width = q.units.columns, c, g
     cdef double loss = 0
-    (<floats*>(z + q.padded))[-1] = f_all(0)
+    (<floats*>(z + q.padded - FLOATS))[0] = f_all(0)
     if single:
         scale_columns(q, row, True, z)
     else:
@@ -312,17 +313,20 @@ cdef double unit_slopes(const Quantizer* q, index r, double* slopes, double* siz
     cdef Units units = q.units
     cdef const double* centres = units.centres + r * units.columns
     cdef const double* gains = units.unit_gains + r * gains_per_unit(&units)
+    cdef const double* spreads = q.spreads
     cdef double* flags = slopes + q.flags
     cdef double scale = q.unit_scale * q.column_scale
     cdef double bias = 0, total = 0, gain, spread, origin, slope, term
+    cdef bint gaps = q.gaps
     cdef index c, g
     for g in range(units.groups):
         term = units.offsets[r * units.groups + g] * scale
         bias += term
-        flags[g] = -term
+        if gaps:
+            flags[g] = -term
     for c in range(units.columns):
         gain = gains[units.group[c] if units.local else 0] * scale * units.column_gains[c]
-        spread, origin = 1 / q.scales[c] if q.scales[c] else 0, units.origin[c]
+        spread, origin = spreads[c], units.origin[c]
         if c < units.own:
             slope = log(max(centres[c], 1e-300)) - log(max(origin, 1e-300))
             term = centres[c] - origin - origin * slope
@@ -333,7 +337,7 @@ cdef double unit_slopes(const Quantizer* q, index r, double* slopes, double* siz
             total += gain * spread * spread
         slopes[c] = -gain * slope * spread
         bias += gain * term
-        if q.gaps:
+        if gaps:
             flags[units.group[c]] -= gain * term
     size[0] = total
     return bias

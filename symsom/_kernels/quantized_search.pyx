@@ -7,8 +7,8 @@ row that is still unsettled is read in float32, and at last in float64, which de
 from cython cimport floating
 from cython.parallel cimport prange
 from libc.math cimport INFINITY, fabs, sqrt
-from libc.stdint cimport int32_t, uint64_t
-from libc.string cimport memcpy
+from libc.stdint cimport int32_t, uint8_t, uint64_t
+from libc.string cimport memcpy, memset
 
 from .assignment cimport sort_span
 from .batch cimport BATCH, BATCH_VECTORS, as_doubles, row_number
@@ -19,8 +19,9 @@ from .quantization cimport (
 )
 from .screen cimport EXTRA_ROUNDINGS, MAX_ERROR, ROUNDOFF, TopTwo, batch_max, no_top_two, offer
 from .simd cimport (
-    FLOATS, f_abs, f_all, f_least, f_less, f_max, f_min, f_most, f_sum, floats, i_add_products,
-    i_all, i_high, i_low, i_to_floats, ints, lowest_bit, omp_get_thread_num, prefetch, transpose,
+    DOUBLES, FLOATS, f_abs, f_all, f_least, f_less, f_max, f_min, f_most, f_sum, floats,
+    i_add_products, i_all, i_high, i_low, i_to_floats, ints, lowest_bit, omp_get_thread_num,
+    prefetch, transpose,
 )
 from .support cimport (
     CACHE_LINE, QUAD, Arena, ceil_div, chunk_count, index, release, reserve, thread_count,
@@ -37,7 +38,6 @@ cdef enum:
 cdef struct Model:  # what the threads share
     Quantizer quantizer
     QuantizedUnits units
-    Tiles tiles
     int32_t* every_unit
     UnitTerms largest  # of each term's size
     float float64_error
@@ -61,6 +61,8 @@ cdef struct Workspace:  # one thread's
     floats* lower  # (candidates, PAIR): bounds on D
     int32_t* contenders  # a row's
     float* refined  # their bounds
+    Tiles exact  # few rows need float64, so a block is filled on its first use
+    uint8_t* filled
     char padding[CACHE_LINE]
 
 
@@ -76,6 +78,10 @@ cdef Workspace new_workspace(Arena* arena, const Quantizer* q) noexcept nogil:
     work.lower = <floats*>reserve(arena, m * PAIR, sizeof(floats))
     work.contenders = <int32_t*>reserve(arena, m, sizeof(int32_t))
     work.refined = <float*>reserve(arena, m, sizeof(float))
+    work.exact = new_tiles(arena, q.units)
+    work.filled = <uint8_t*>reserve(arena, work.exact.blocks, sizeof(uint8_t))
+    if not arena.failed:
+        memset(work.filled, False, work.exact.blocks)
     return work
 
 
@@ -312,7 +318,7 @@ cdef int32_t settle(
     cdef const float* lower = <float*>work.lower + lane
     cdef const double* quad[QUAD]
     cdef int32_t winners[QUAD]
-    cdef index left = 0, k
+    cdef index left = 0, block, k
     cdef const int32_t* units = tile.units
     cdef int32_t* contenders = work.contenders
     cdef index count = tile.count
@@ -323,12 +329,17 @@ cdef int32_t settle(
     left = refine(model, work, tile, row, single, lane, left)
     if left == 1:
         return work.contenders[0]
-    quad[0] = as_doubles(row, single, model.tiles.units.columns, work.scratch.values)
+    for k in range(left):
+        block = contenders[k] // DOUBLES
+        if not work.filled[block]:
+            fill_block(&work.exact, block)
+            work.filled[block] = True
+    quad[0] = as_doubles(row, single, work.exact.units.columns, work.scratch.values)
     for k in range(1, QUAD):
         quad[k] = quad[0]
-    nearest_units(&model.tiles, quad, model.quantizer.gaps, work.contenders, left, winners)
+    nearest_units(&work.exact, quad, model.quantizer.gaps, work.contenders, left, winners)
     # An empty row is equally far from every unit, so nothing settles it sooner.
-    return -1 if is_empty(&model.tiles.units, quad[0]) else winners[0]
+    return -1 if is_empty(&work.exact.units, quad[0]) else winners[0]
 
 
 cdef uint64_t label_tile(
@@ -455,7 +466,7 @@ def assign_quantized(
     # Each span is sorted by itself, in parallel; it is long enough to keep tiles pure.
     cdef index spans = chunk_count(n, max(16384, 100 * m)) if grouped else 0
     threads = thread_count(threads, chunks, <double>n * (m + 32) * q.features / 16)
-    model.units, model.tiles = new_quantized_units(&arena, q), new_tiles(&arena, q.units)
+    model.units = new_quantized_units(&arena, q)
     model.every_unit = <int32_t*>reserve(&arena, m + QUAD, sizeof(int32_t))
     cdef int32_t[::1] order = int_vector_view(
         <int32_t*>reserve(&arena, n * grouped, sizeof(int32_t)), n * grouped
@@ -466,17 +477,15 @@ def assign_quantized(
     if not arena.failed:
         with nogil:
             for k in prange(
-                spans + quads + model.tiles.blocks, schedule="dynamic",
+                spans + quads, schedule="dynamic",
                 num_threads=thread_count(threads, threads, 8.0 * (m * q.features + n * grouped)),
             ):
                 if k < spans:
                     sort_task(labels, keys, k, spans, m, &work[omp_get_thread_num()], order)
-                elif k < spans + quads:
+                else:
                     quantize_units(
                         q, (k - spans) * QUAD, work[omp_get_thread_num()].scratch, model.units
                     )
-                else:
-                    fill_block(&model.tiles, k - spans - quads)
             usable = finish_model(&model)
             for k in prange(chunks * usable, num_threads=threads, schedule="dynamic"):
                 label_chunk[floating](

@@ -25,6 +25,7 @@ RANKS = {256: 64, 40: 16}  # of the short stages, from a number of features up
 
 class Quantizer(NamedTuple):
     scales: Floats  # of the centred columns
+    spreads: Floats  # their inverses, or 0
     axes: NDArray[np.float32]  # (features, rank), orthonormal
     gaps: bool
     # For one run's costs: these bring both kinds of gain near 1, where float32 is safe.
@@ -60,6 +61,7 @@ class QuantizedRows:
     def __init__(self, costs: CostTable, block: Block) -> None:
         stats = costs.stats
         self.gaps, self.scales = block.gaps, stats.standardizer / np.sqrt(stats.dispersion.max())
+        self.spreads = 1 / np.where(self.scales > 0, self.scales, np.inf)
         # A column's gain times this is its group's dispersion, under its weight.
         self.sizes = stats.dispersion[stats.group] / np.where(stats.gains > 0, stats.gains, np.inf)
         self.axes = np.empty((0, 0), np.float32)
@@ -74,7 +76,7 @@ class QuantizedRows:
         gains = costs.unit_gains[run]
         column_scale = 1 / max((costs.column_gains[run] * self.sizes).max(), 1e-300)
         unit_scale, mean_gains = 1 / max(gains.max(), 1e-300), gains.sum(axis=0) / len(gains)
-        rows = self.scales, self.axes, self.gaps
+        rows = self.scales, self.spreads, self.axes, self.gaps
         return Quantizer(*rows, column_scale, unit_scale, mean_gains), costs, run
 
     def assign(self, costs: CostTable, block: Block, keys: Labels | None) -> None:
