@@ -81,6 +81,7 @@ cdef void add_workspaces(Buckets* state, int threads) noexcept nogil:
 cdef Column column_of(const Buckets* state, index run, index c) noexcept nogil:
     cdef const SortedColumns* sorted = &state.sorted
     cdef Column column
+    memset(&column, 0, sizeof(Column))
     column.shape, column.count, column.weights = state.shape, sorted.counts[c], sorted.weights
     column.values = sorted.values + c * padded(sorted.rows)
     column.order = sorted.order + c * padded(sorted.rows)

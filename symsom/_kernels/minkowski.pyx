@@ -138,7 +138,7 @@ cdef double solve_power(
     if mass == 0:
         return 0
     cdef double low = column.values[0], high = column.values[column.count - 1]
-    cdef double last = high - low, before = last, loss, slope, step, resolution
+    cdef double last = high - low, before = last, loss = 0, slope, step, resolution
     cdef double typical = fabs(column.values[column.count // 2]) + DBL_EPSILON * last
     cdef index _step
     cdef Sums sums
