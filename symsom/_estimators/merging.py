@@ -103,6 +103,7 @@ class CellPoints:
         if self._merit(best) > CLEAR_MERIT:
             return best
         # With no clear groups the best merit is a matter of chance, and this is steady.
+        tried = [k for k in tried if k <= max(min(len(self.points) // 2, MAX_TRIED), 2)]
         return min(tried, key=lambda k: self._dispersion(k) / (1 - MIN_GAIN) ** k)
 
     def _merit(self, k: int) -> float:

@@ -50,6 +50,7 @@ class Scores(NamedTuple):
             evenness[groups] = np.sqrt(squares) @ shares / np.sqrt(total)
             parts.append(_components(block, shares, groups, present[groups]))
         values, group, size = map(np.concatenate, zip(*parts, strict=True))
+        evenness *= np.bincount(group, minlength=len(widths)) > 0  # the others hardly ever vary
         order = np.argsort(group, kind="stable")
         values = values[order] if len(parts) > 1 else values
         n_rows = _effective_rows(sample.values, weights, stats)
