@@ -89,11 +89,13 @@ def checked_passes(monkeypatch):
     """Compare each quantized pass with float64, and list the number of stages that it had."""
     passes, assign = [], quantized.QuantizedRows.assign
 
-    def checked(self, costs, block, keys):
-        assign(self, costs, block, keys)
+    def checked(self, costs, block, keys, bounds):
+        if not assign(self, costs, block, keys, bounds):
+            return False
         for run, labels in enumerate(block.labels):
             assert_array_equal(labels, nearest(costs(block, run)))
-        passes.append({0: 1, 16: 2, 64: 3}[self.axes.shape[1]])
+        passes.append("skipping" if bounds else {0: 1, 16: 2, 64: 3}[self.axes.shape[1]])
+        return True
 
     monkeypatch.setattr(quantized.QuantizedRows, "assign", checked)
     monkeypatch.setattr(quantized, "MIN_ROWS", 1)
@@ -110,6 +112,15 @@ def test_quantized_labels_are_those_of_float64(kind, p, stages, scope, distance,
     X = X - np.nanmin(X) if distance == "kl" else X.astype(np.float32 if p % 2 else float)
     SOM((8, 8 + (p > 3)), distance=distance, scope=scope, weighting="product", n_epochs=4).fit(X)
     assert len(checked_passes) >= 4 and set(checked_passes) == {stages}
+
+
+@pytest.mark.parametrize("kind", KINDS[:-1])
+@pytest.mark.parametrize("scale", [True, False])
+@pytest.mark.filterwarnings("ignore:found . clusters")
+def test_skipped_rows_keep_the_labels_of_float64(kind, scale, checked_passes):
+    X = awkward(np.random.default_rng(0), kind, 3000, 3)
+    KMeans(9, n_init=2, max_iter=15, tol=0, weighting=None, scale=scale, random_state=0).fit(X)
+    assert set(checked_passes) == {"skipping"}
 
 
 @pytest.mark.parametrize("far", [1e12, 1e30, 1e100])

@@ -49,4 +49,4 @@ class Throttle:
                 self.pause = MIN_PAUSE
         # Among very many threads, asking must not take long itself.
         self.checked, self.waited = now, waited
-        self.next_check = now + min(max(WINDOW, 50 * (monotonic() - now)), 10 * WINDOW)
+        self.next_check = now + min(max(WINDOW, 100 * (monotonic() - now)), 10 * WINDOW)

@@ -221,6 +221,7 @@ cdef void quantize_chunk(
 ) noexcept nogil:
     cdef float coordinates[QUAD * MAX_RANK]
     cdef int32_t* words = <int32_t*>scratch.values
+    cdef float losses[QUAD]
     cdef const floating* row
     cdef index first, i, c
     cdef float scale
@@ -230,13 +231,16 @@ cdef void quantize_chunk(
                 prefetch(&values[min(first + 2 * QUAD + i, stop - 1), c])
             row = &values[min(first + i, stop - 1), 0]
             expand_row(q, row, floating is float, scratch.values, scratch.features + i * q.padded)
+            losses[i] = 0
+            if not q.units.local:
+                losses[i] = column_losses(q, row, floating is float, scratch.values)
         if q.rank:
             project(q, scratch.features, coordinates)
         for i in range(min(<index>QUAD, stop - first)):
             scale = quantize_vector(
                 q, scratch.features + i * q.padded, coordinates + i * MAX_RANK, 1, words
             )
-            words[LOSS] = 0
+            memcpy(words + LOSS, &losses[i], sizeof(float))
             memcpy(words + SCALE, &scale, sizeof(float))
             memcpy(&out[first + i, 0], words, out.shape[1] * sizeof(int32_t))
 
@@ -253,7 +257,7 @@ cdef void write_losses(
 
 
 def quantize(quantizer, table, index run, const floating[:, ::1] values, known, int threads):
-    """The quantized rows, with losses of 0. Once they are `known`, write their losses."""
+    """The quantized rows. If they are `known`, only their losses are written anew."""
     cdef Quantizer q = quantizer_of(quantizer, table, run)
     cdef index n = values.shape[0], words = q.first[q.stages], start, stop, k
     cdef bint losses = known is not None

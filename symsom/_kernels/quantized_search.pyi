@@ -13,6 +13,8 @@ def assign_quantized(
     quantized: NDArray[np.int32],
     labels: Labels,
     keys: Labels | None,
+    bounds: NDArray[np.float32] | None,
+    shifts: NDArray[np.float32] | None,
     guess: bool,
     threads: int,
 ) -> bool: ...

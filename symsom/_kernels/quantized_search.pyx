@@ -4,9 +4,11 @@ A tile of rows, one in each SIMD lane, goes through the short stages and then th
 row that is still unsettled is read in float32, and at last in float64, which defines its label.
 """
 
+import numpy as np
+
 from cython cimport floating
 from cython.parallel cimport prange
-from libc.math cimport INFINITY, fabs, sqrt
+from libc.math cimport INFINITY, fabs, sqrt, sqrtf
 from libc.stdint cimport int32_t, uint8_t, uint64_t
 from libc.string cimport memcpy, memset
 
@@ -32,6 +34,7 @@ cdef enum:
     PAIR = 2  # vectors of rows in a tile: few, so that the rows have most candidates in common
     ROWS = PAIR * FLOATS
     TILES = BATCH // ROWS
+    MAX_CHUNK = 2048
     ALL_LANES = (1 << FLOATS) - 1
 
 
@@ -39,6 +42,7 @@ cdef struct Model:  # what the threads share
     Quantizer quantizer
     QuantizedUnits units
     int32_t* every_unit
+    bint grouped  # the rows are visited by their last labels
     UnitTerms largest  # of each term's size
     float float64_error
 
@@ -47,6 +51,8 @@ cdef struct Tile:
     floats* z  # (words, PAIR)
     floats row_errors[PAIR]  # twice the bound on what does not grow with the unit
     floats ceilings[PAIR]  # a unit whose lower bound is past this has lost
+    floats nearest[PAIR]  # bounds on D itself: from above, for the best unit,
+    floats others[PAIR]  # and from below for the rest
     const int32_t* units  # that have not lost
     index count
     const int32_t** upcoming  # the rows that take its place next, or NULL if they follow these
@@ -348,7 +354,7 @@ cdef uint64_t label_tile(
     """Go through the stages up to the `last`. Returns a bit for each row that is unsettled."""
     cdef index stage, i, v
     cdef TopTwo tops[PAIR]
-    cdef floats limit
+    cdef floats limit, loss
     cdef uint64_t unsettled = 0, near
     for stage in range(last):
         tile.count = prune_tile(model, tile, stage, tile.units, tile.count, work.candidates)
@@ -356,7 +362,11 @@ cdef uint64_t label_tile(
     rank_units(model, tile, last, tile.units, tile.count, work.lower, tops)
     for v in range(PAIR):
         (<ints*>winners)[v] = tops[v].winner
-        near = f_less(ceiling(model, tile, v, tops[v].best, model.largest), tops[v].second)
+        limit, loss = ceiling(model, tile, v, tops[v].best, model.largest), tile.z[LOSS * PAIR + v]
+        tile.nearest[v] = limit + loss * f_all(1 + EXTRA_ROUNDINGS * ROUNDOFF)
+        tile.others[v] = tops[v].second + loss * f_all(1 - EXTRA_ROUNDINGS * ROUNDOFF)
+        tile.others[v] = f_max(tile.others[v] - tile.row_errors[v], f_all(0))
+        near = f_less(limit, tops[v].second)
         unsettled |= (near ^ ALL_LANES) << v * FLOATS
     near = unsettled
     while near:
@@ -374,13 +384,13 @@ cdef uint64_t label_tile(
 cdef void label_chunk(
     const Model* model, Workspace* work, const floating[:, ::1] values,
     const int32_t[:, ::1] quantized, const int32_t[::1] order, index start, index stop, bint guess,
-    int32_t[::1] labels,
+    int32_t[::1] labels, float[:, ::1] bounds,
 ) noexcept nogil:
-    """Label rows start..stop of `order`, which groups them by label, or else of the table."""
+    """Label rows start..stop of `order`, or else of the table, and write any `bounds`."""
     cdef index last = 0 if guess else model.quantizer.stages - 1
     cdef index words = model.quantizer.first[last + 1], count = model.quantizer.units.count
     cdef index at, size, t, i, c, first
-    cdef bint grouped = order.shape[0] > 0
+    cdef bint grouped = model.grouped
     cdef const int32_t* rows[2 * BATCH]
     cdef int32_t numbers[2 * BATCH]  # of this batch's rows, and then of the next one's
     cdef int32_t winners[BATCH]
@@ -405,9 +415,12 @@ cdef void label_chunk(
             if not grouped:
                 load_tile(model, tile, rows + first, words)
             tile.units, tile.count = work.nearby if grouped else model.every_unit, count
-            tile.upcoming = rows + BATCH + first if grouped or words > 16 else NULL
+            tile.upcoming = rows + BATCH + first if order.shape[0] or words > 16 else NULL
             unsettled = label_tile(model, work, tile, last, winners + first)
             unsettled &= 0 if guess else ~0ULL >> max(0, 64 - size + first)
+            for i in range(min(<index>ROWS, size - first) if bounds.shape[0] else 0):
+                bounds[numbers[first + i], 0] = sqrtf((<float*>tile.nearest)[i])
+                bounds[numbers[first + i], 1] = sqrtf((<float*>tile.others)[i])
             waiting = unsettled
             while waiting:
                 for c in range(0, min(values.shape[1], 128), 8):
@@ -421,6 +434,31 @@ cdef void label_chunk(
                 )
         for i in range(size):
             labels[numbers[i]] = winners[i]
+
+
+cdef void skip_chunk(
+    const Model* model, Workspace* work, const floating[:, ::1] values,
+    const int32_t[:, ::1] quantized, index start, index stop, const float[::1] shifts,
+    float max_shift, int32_t[::1] labels, float[:, ::1] bounds,
+) noexcept nogil:
+    """Loosen the rows' bounds by how far the units have moved, and label those that now cross.
+
+    These are Hamerly's: under one set of gains, sqrt(D) obeys the triangle inequality.
+    """
+    cdef int32_t listed[MAX_CHUNK]
+    cdef int32_t[::1] crossed = int_vector_view(&listed[0], MAX_CHUNK)
+    cdef float up = 1 + EXTRA_ROUNDINGS * ROUNDOFF, down = 1 - EXTRA_ROUNDINGS * ROUNDOFF
+    cdef float nearest, others
+    cdef index count = 0, i
+    for i in range(start, stop):
+        nearest = (bounds[i, 0] + shifts[max(labels[i], 0)]) * up
+        others = bounds[i, 1] * down - max_shift * up
+        bounds[i, 0], bounds[i, 1], crossed[count] = nearest, others, i
+        count += not nearest < others
+    if count:
+        label_chunk[floating](
+            model, work, values, quantized, crossed, 0, count, False, labels, bounds
+        )
 
 
 cdef void sort_task(
@@ -450,22 +488,27 @@ cdef bint finish_model(Model* model) noexcept nogil:
 
 def assign_quantized(
     quantizer, table, index run, const floating[:, ::1] values, const int32_t[:, ::1] quantized,
-    int32_t[::1] labels, const int32_t[::1] keys, bint guess, int threads,
+    int32_t[::1] labels, const int32_t[::1] keys, float[:, ::1] bounds, const float[::1] shifts,
+    bint guess, int threads,
 ):
     """Relabel rows in place for one run, or if `guess` give them nearby units, quickly.
 
+    With `bounds`, as (rows, 2), rows are skipped whose units' `shifts` cannot have changed them.
     Returns False, and does nothing, if a prototype is too far out for float32.
     """
     cdef Arena arena = Arena(NULL, False)
     cdef Model model
     model.quantizer = quantizer_of(quantizer, table, run)
     cdef const Quantizer* q = &model.quantizer
-    cdef index n = values.shape[0], m = q.units.count, quads = ceil_div(m, QUAD), k
+    cdef index n = values.shape[0], m = q.units.count, quads = ceil_div(m, QUAD), start, stop, k
+    cdef Workspace* mine
     cdef bint grouped = q.stages > 1 and not guess, usable = False
-    cdef index chunks = ceil_div(n, max(256, min(2048, 2 ** 17 // q.features)))
+    cdef index chunks = ceil_div(n, max(256, min(<index>MAX_CHUNK, 2 ** 17 // q.features)))
     # Each span is sorted by itself, in parallel; it is long enough to keep tiles pure.
     cdef index spans = chunk_count(n, max(16384, 100 * m)) if grouped else 0
     threads = thread_count(threads, chunks, <double>n * (m + 32) * q.features / 16)
+    cdef float max_shift = 0 if bounds is None else np.max(shifts)
+    model.grouped = grouped
     model.units = new_quantized_units(&arena, q)
     model.every_unit = <int32_t*>reserve(&arena, m + QUAD, sizeof(int32_t))
     cdef int32_t[::1] order = int_vector_view(
@@ -488,10 +531,18 @@ def assign_quantized(
                     )
             usable = finish_model(&model)
             for k in prange(chunks * usable, num_threads=threads, schedule="dynamic"):
-                label_chunk[floating](
-                    &model, &work[omp_get_thread_num()], values, quantized, order,
-                    n * k // chunks, n * (k + 1) // chunks, guess, labels,
-                )
+                start = n * k // chunks
+                stop = n * (k + 1) // chunks
+                mine = &work[omp_get_thread_num()]
+                if bounds.shape[0]:
+                    skip_chunk(
+                        &model, mine, values, quantized, start, stop, shifts, max_shift, labels,
+                        bounds,
+                    )
+                else:
+                    label_chunk[floating](
+                        &model, mine, values, quantized, order, start, stop, guess, labels, bounds
+                    )
     if not release(&arena):
         raise MemoryError
     return usable

@@ -40,7 +40,7 @@ class Hard:
 
         It is None where the cells' own order will do. Pruning gains, and no result changes.
         """
-        if self.neighborhood is None:
+        if self.neighborhood is None or n_rows <= 16 * BATCH:
             return None
         rows, columns = self.neighborhood.shape
         height = int((BATCH * rows * columns / n_rows) ** 0.5)

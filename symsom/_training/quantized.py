@@ -11,7 +11,7 @@ from .._kernels import kernels, threads
 from .._types import Floats, Labels
 from .components import leading_subspace
 from .costs import CostTable
-from .membership import FUSED_WORK, Hard
+from .membership import FUSED_WORK
 from .rows import Block, sample_positions
 
 MIN_ROWS = 2000  # below which quantizing does not repay itself
@@ -32,6 +32,18 @@ class Quantizer(NamedTuple):
     column_scale: float
     unit_scale: float
     mean_gains: Floats  # over the units
+
+
+class Bounds(NamedTuple):
+    """Hamerly's, on each row's sqrt(D): from above for its unit, and from below for the others."""
+
+    rows: NDArray[np.float32]  # (runs, rows, 2)
+    centres: Floats  # for which they hold
+
+    def shifts(self, costs: CostTable, run: int, scale: float) -> NDArray[np.float32]:
+        steps = np.square(costs.centres[run] - self.centres[run])
+        squares = np.einsum("uc,c->u", steps, costs.column_gains[run] * scale)
+        return np.minimum(np.sqrt(squares), 1e30).astype(np.float32)
 
 
 def _features(costs: CostTable, block: Block) -> int:
@@ -70,7 +82,7 @@ class QuantizedRows:
             features = kernels.features(*self._model(costs, 0)[:2], sample.values)
             self.axes = leading_subspace(features, rank).astype(np.float32, order="C")
         self.words = kernels.quantize(*self._model(costs, 0), block.values, None, threads())
-        self.loss_gains = np.empty(0)  # under which the rows' losses were last written
+        self.loss_gains = costs.column_gains[0]  # under which the rows' losses were last written
 
     def _model(self, costs: CostTable, run: int) -> tuple[Quantizer, CostTable, int]:
         gains = costs.unit_gains[run]
@@ -79,8 +91,10 @@ class QuantizedRows:
         rows = self.scales, self.spreads, self.axes, self.gaps
         return Quantizer(*rows, column_scale, unit_scale, mean_gains), costs, run
 
-    def assign(self, costs: CostTable, block: Block, keys: Labels | None) -> None:
-        """Overwrite the block's labels with the nearest units."""
+    def assign(
+        self, costs: CostTable, block: Block, keys: Labels | None, bounds: Bounds | None
+    ) -> bool:
+        """Overwrite the block's labels with the nearest units, unless one is too far out."""
         for run, labels in enumerate(block.labels):
             model = self._model(costs, run)
             # A row's loss matters only where whole units differ in their gains, as after a fold.
@@ -88,11 +102,18 @@ class QuantizedRows:
             if folded and not np.array_equal(self.loss_gains, costs.column_gains[run]):
                 kernels.quantize(*model, block.values, self.words, threads())
                 self.loss_gains = costs.column_gains[run]
+            shifts = bounds.shifts(costs, run, model[0].column_scale) if bounds else None
             for rows in block.ranges(costs.centres[run].size, FUSED_WORK):
                 part = block.values[rows], self.words[rows], labels[rows]
-                search = partial(kernels.assign_quantized, *model, *part, keys)
+                skipping = bounds.rows[run, rows] if bounds else None, shifts
+                search = partial(kernels.assign_quantized, *model, *part, keys, *skipping)
                 if self.axes.size and labels[rows.start] < 0 and labels[rows].max() < 0:
                     search(True, threads())  # guess labels, which pruning needs to go by
                 if not search(False, threads()):
-                    Hard().assign(costs, block, summed=False)
-                    return
+                    return False
+        return True
+
+    def can_skip(self, costs: CostTable) -> bool:
+        """Say whether `Bounds` hold: sqrt(D) is one metric, that of the rows' stored losses."""
+        plain = not (self.axes.size or self.gaps or costs.local or costs.stats.own)
+        return plain and bool((costs.column_gains == self.loss_gains).all())

@@ -11,7 +11,7 @@ from .costs import CostTable
 from .membership import Hard, Membership
 from .moments import Moments
 from .partition import Partition
-from .quantized import QuantizedRows, can_quantize
+from .quantized import Bounds, QuantizedRows, can_quantize
 from .rows import Block, Rows
 
 
@@ -35,6 +35,7 @@ class Tracker:
             quantized = QuantizedRows(costs, block)
             rows.cache["quantized"] = costs.stats, costs.local, quantized
         self.quantized: QuantizedRows = quantized
+        self.bounds: Bounds | None = None
         width = len(costs.stats.group)
         self.nothing = Moments.zeros(costs.units, width, block.gaps).packed
         self.moments = [self.nothing] * len(block.labels)
@@ -48,10 +49,17 @@ class Tracker:
         block, before = self.block, self.block.labels.copy()
         rule, table = membership.simplify(costs)
         assert isinstance(rule, Hard)
-        if rule.neighborhood and rule.by_neighborhood:
+        bounds, self.bounds = self.bounds, None
+        # A map's cells move too far in a pass for rows to be skipped.
+        if rule.neighborhood or not self.quantized.can_skip(table):
+            bounds = None
+        elif bounds is None:
+            bounds = Bounds(np.zeros((*before.shape, 2), np.float32), table.centres)
+        smoothed = rule.neighborhood and rule.by_neighborhood
+        if smoothed or not self.quantized.assign(table, block, rule.sort_keys(len(block)), bounds):
             rule.assign(table, block, summed=False)
-        else:
-            self.quantized.assign(table, block, rule.sort_keys(len(block)))
+        elif bounds:
+            self.bounds = Bounds(bounds.rows, table.centres)
         origin = costs.stats.origin
         self.moments = list(map(partial(self._amend, origin), self.moments, before, block.labels))
         packed = self.moments[0][None] if len(before) == 1 else np.array(self.moments)
