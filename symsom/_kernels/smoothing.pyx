@@ -105,7 +105,7 @@ cdef void convolve(
     Axis axis, const doubles* source, index shift, index first, index last, index every,
     doubles* out,
 ) noexcept nogil:
-    """out[j] += sum over k of profile[|(j - k) step + shift|] source[k], for j = first..last by every.
+    """out[j] += sum over k of profile[|(j - k) step + shift|] source[k], for j = first:last:every.
 
     Stretches that are empty, or out of reach, are skipped. So a long grid takes no more time than
     its cells times its rows.

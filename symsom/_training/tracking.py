@@ -29,7 +29,7 @@ class Tracker:
     """Follows a partition from pass to pass."""
 
     def __init__(self, rows: Rows, block: Block, costs: CostTable) -> None:
-        self.rows, self.block = rows, block
+        self.rows, self.block, self.before = rows, block, np.empty_like(block.labels)
         stats, local, quantized = rows.cache.get("quantized", (None, None, None))
         if stats is not costs.stats or local != costs.local:
             quantized = QuantizedRows(costs, block)
@@ -46,7 +46,8 @@ class Tracker:
         self.amends = whole and not (costs.local and costs.stats.may_cancel)
 
     def assign(self, costs: CostTable, membership: Membership) -> Partition:
-        block, before = self.block, self.block.labels.copy()
+        block, before = self.block, self.before
+        np.copyto(before, block.labels)
         rule, table = membership.simplify(costs)
         assert isinstance(rule, Hard)
         bounds, self.bounds = self.bounds, None
