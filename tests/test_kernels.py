@@ -118,7 +118,7 @@ def test_quantized_labels_are_those_of_float64(kind, p, stages, scope, distance,
 @pytest.mark.parametrize("scale", [True, False])
 @pytest.mark.filterwarnings("ignore:found . clusters")
 def test_skipped_rows_keep_the_labels_of_float64(kind, scale, checked_passes):
-    X = awkward(np.random.default_rng(0), kind, 3000, 3)
+    X = awkward(np.random.default_rng(0), kind, 3000, 12)
     KMeans(9, n_init=2, max_iter=15, tol=0, weighting=None, scale=scale, random_state=0).fit(X)
     assert set(checked_passes) == {"skipping"}
 

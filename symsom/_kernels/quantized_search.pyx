@@ -394,6 +394,7 @@ cdef void label_chunk(
     cdef const int32_t* rows[2 * BATCH]
     cdef int32_t numbers[2 * BATCH]  # of this batch's rows, and then of the next one's
     cdef int32_t winners[BATCH]
+    cdef float roots[2 * ROWS]
     cdef uint64_t unsettled, waiting
     cdef Tile* tile
     for at from start - BATCH <= at < stop by BATCH:
@@ -415,12 +416,16 @@ cdef void label_chunk(
             if not grouped:
                 load_tile(model, tile, rows + first, words)
             tile.units, tile.count = work.nearby if grouped else model.every_unit, count
-            tile.upcoming = rows + BATCH + first if order.shape[0] or words > 16 else NULL
+            tile.upcoming = rows + BATCH + first if grouped or words > 16 else NULL
             unsettled = label_tile(model, work, tile, last, winners + first)
             unsettled &= 0 if guess else ~0ULL >> max(0, 64 - size + first)
-            for i in range(min(<index>ROWS, size - first) if bounds.shape[0] else 0):
-                bounds[numbers[first + i], 0] = sqrtf((<float*>tile.nearest)[i])
-                bounds[numbers[first + i], 1] = sqrtf((<float*>tile.others)[i])
+            if bounds.shape[0]:
+                for i in range(ROWS):  # apart from the scattered writes, this takes SIMD
+                    roots[i] = sqrtf((<float*>tile.nearest)[i])
+                    roots[ROWS + i] = sqrtf((<float*>tile.others)[i])
+                for i in range(min(<index>ROWS, size - first)):
+                    c = numbers[first + i]
+                    bounds[c, 0], bounds[c, 1] = roots[i], roots[ROWS + i]
             waiting = unsettled
             while waiting:
                 for c in range(0, min(values.shape[1], 128), 8):

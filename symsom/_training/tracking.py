@@ -14,6 +14,10 @@ from .partition import Partition
 from .quantized import Bounds, QuantizedRows, can_quantize
 from .rows import Block, Rows
 
+# Rows of fewer columns are quicker to label than to skip, until only this share of them move.
+MIN_WIDTH = 24
+FEW_MOVED = 0.01
+
 
 def assigner(
     rows: Rows, costs: CostTable, membership: Membership
@@ -36,6 +40,7 @@ class Tracker:
             rows.cache["quantized"] = costs.stats, costs.local, quantized
         self.quantized: QuantizedRows = quantized
         self.bounds: Bounds | None = None
+        self.moved = len(block)
         width = len(costs.stats.group)
         self.nothing = Moments.zeros(costs.units, width, block.gaps).packed
         self.moments = [self.nothing] * len(block.labels)
@@ -52,7 +57,8 @@ class Tracker:
         assert isinstance(rule, Hard)
         bounds, self.bounds = self.bounds, None
         # A map's cells move too far in a pass for rows to be skipped.
-        if rule.neighborhood or not self.quantized.can_skip(table):
+        pays = bounds or block.values.shape[1] >= MIN_WIDTH or self.moved < FEW_MOVED * len(block)
+        if rule.neighborhood or not (pays and self.quantized.can_skip(table)):
             bounds = None
         elif bounds is None:
             bounds = Bounds(np.zeros((*before.shape, 2), np.float32), table.centres)
@@ -69,7 +75,7 @@ class Tracker:
     def _amend(self, origin: Floats, moments: Floats, before: Labels, after: Labels) -> Floats:
         block = self.block
         rows = block.values, block.weights, block.gaps, origin
-        # A row that has moved is read twice.
-        if self.amends and 2 * np.count_nonzero(before != after) < len(block):
+        self.moved = int(np.count_nonzero(before != after))
+        if self.amends and 2 * self.moved < len(block):  # a row that has moved is read twice
             return kernels.amend(moments, *rows, before, after, threads())
         return kernels.amend(self.nothing, *rows, None, after, threads())
