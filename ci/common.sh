@@ -4,7 +4,8 @@
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 root=$PWD
-unset PYTHONPATH
+# Without bytecode, each test that starts a Python would compile pandas and scikit-learn again.
+unset PYTHONPATH PYTHONDONTWRITEBYTECODE
 
 KERNEL_TESTS=(tests/test_kernels.py tests/test_equations.py tests/embedding/test_c_functions.py)
 

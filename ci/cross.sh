@@ -37,8 +37,9 @@ run_there() {
     rm -f "$1"/symsom/_kernels/*.so
     find "$build/symsom/_kernels" \( -name '*.so' -o -name '*.pyd' \) \
         -exec cp -t "$1/symsom/_kernels" {} +
-    "${@:3}" -P -c "import symsom; symsom.show_config()" | cat
-    OMP_WAIT_POLICY=passive "${@:3}" -P -m pytest -q "${KERNEL_TESTS[@]}" | cat
+    # Python under Wine needs pipes for its standard streams.
+    true | "${@:3}" -P -c "import symsom; symsom.show_config()" 2>&1 | cat
+    true | OMP_WAIT_POLICY=passive "${@:3}" -P -m pytest -q "${KERNEL_TESTS[@]}" 2>&1 | cat
 }
 
 variant_aarch64() { cross linux aarch64 "'aarch64-linux-gnu-gcc'" -Dauto_features=enabled; }

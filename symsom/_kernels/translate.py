@@ -15,6 +15,17 @@ from Cython.Compiler import CmdLine, Main
 CALLS = re.compile(rb"_save = __Pyx_SaveUnknownThread\(\);|__Pyx_RestoreUnknownThread\(_save\);")
 REACHED_FROM_C = "assignment"  # a module that is known to have a `prange` in a nogil function
 
+END_OF_KERNELS = b"/* #### Code section: module_exttypes ### */"
+WRAPPER = re.compile(rb"^static (?=[\w *]*__pyx_pw_\w+\()", re.MULTILINE)
+FUNCTION = re.compile(rb"^static (?!CYTHON_INLINE)(?=[\w *]*\w\()", re.MULTILINE)
+BOILERPLATE = b"""
+#ifdef __clang__
+#define BOILERPLATE
+#else
+#define BOILERPLATE __attribute__((optimize("O0")))
+#endif
+"""
+
 
 def keep_gil_free(name: str, code: bytes) -> bytes:
     """Stop the generated C from taking the GIL around a `prange` in a nogil function.
@@ -31,16 +42,30 @@ def keep_gil_free(name: str, code: bytes) -> bytes:
     return patched
 
 
+def mark_boilerplate(name: str, code: bytes) -> bytes:
+    """Keep GCC from optimising the code that parses arguments and sets the module up.
+
+    That would take a fifth of the build, and speed up no loop.
+    """
+    kernels, found, rest = code.partition(END_OF_KERNELS)
+    if not found:
+        sys.exit(f"{name}.pyx: this Cython lays its code out in an unknown way: mend {__file__}")
+    marked = b"static BOILERPLATE "
+    return BOILERPLATE + WRAPPER.sub(marked, kernels) + FUNCTION.sub(marked, rest)
+
+
 def translate(source: Path, inputs: list[str], options: list[str], target: Path) -> None:
     """Write `target`, unless its last line says that it comes from these very inputs."""
     recipe = Cython.__version__, options, [Path(path).read_bytes() for path in (__file__, *inputs)]
     stamp = f"/* {sha256(repr(recipe).encode()).hexdigest()} */\n".encode()
     if target.exists() and target.read_bytes().endswith(stamp):
         return
+    target.unlink(missing_ok=True)  # Cython overwrites only what looks like its own work
     settings, sources = CmdLine.parse_command_line([*options, str(source), "-o", str(target)])
     if Main.compile(sources, settings).num_errors:
         sys.exit(1)
-    target.write_bytes(keep_gil_free(source.stem, target.read_bytes()) + stamp)
+    code = keep_gil_free(source.stem, target.read_bytes())
+    target.write_bytes(mark_boilerplate(source.stem, code) + stamp)
 
 
 def main(arguments: list[str]) -> None:
