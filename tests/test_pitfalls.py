@@ -194,13 +194,13 @@ def test_a_core_that_does_not_compile_gives_no_wheel(tmp_path):
     for name in "meson.build", "pyproject.toml", "README.md", "LICENSE":
         shutil.copy(checkout / name, tmp_path)
     shutil.copytree(checkout / "symsom", tmp_path / "symsom")
-    (tmp_path / "symsom/_kernels/cpu.pyx").write_text('cdef extern from "absent.h":\n    pass\n')
+    (tmp_path / "symsom/_kernels/cpu.pyx").write_text("cimport absent\n")  # the first to be built
     command = [sys.executable, "-P", "-c", "import mesonpy; mesonpy.build_wheel('.')"]
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
     built = subprocess.run(
         command, cwd=tmp_path, env=os.environ | {"PATH": path}, capture_output=True, text=True
     )
-    assert built.returncode and "absent.h" in built.stdout
+    assert built.returncode and "absent.pxd" in built.stdout
     assert not list(tmp_path.glob("*.whl"))
 
 
