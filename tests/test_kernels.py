@@ -199,6 +199,19 @@ def test_a_window_of_cells_gives_the_rule_of_the_whole_map(distance, lattice, to
     assert_array_equal(block.labels[0], rule.neighborhood.smooth(costs[None])[0].argmin(axis=0))
 
 
+@pytest.mark.parametrize("kind", KINDS[:-1])
+@pytest.mark.parametrize("distance", ["euclidean", "cityblock"])
+def test_a_large_map_is_pruned_exactly(kind, distance):
+    X = awkward(np.random.default_rng(0), kind, 1100, 2)
+    som = SOM((45, 47), distance=distance, weighting="product", n_epochs=4).fit(X)
+    block, neighborhood = som._open(X).resident, som.grid_._at_radius(0.8)
+    rule, costs = Hard(neighborhood, distance == "euclidean").simplify(som._fitted.costs)
+    for hints in som.labels_, som.labels_[::-1]:
+        block.labels[:] = hints
+        replace(rule, by_neighborhood=False).assign(costs, block)
+        assert_array_equal(block.labels[0], nearest(costs(block)))
+
+
 def test_pruning_is_exact_whatever_the_last_labels():
     X = intervals(5000, 3, clusters=12)
     som = SOM((9, 9), assignment="nearest", scope="local").fit(X)

@@ -15,6 +15,7 @@ from .costs cimport Units, fill_tiles, nth_run, units_of
 from .moments cimport (
     Accumulator, accumulate_batch, merge_accumulators, moments_width, new_accumulators,
 )
+from .patches cimport can_patch, fill_patches, new_patches
 from .search cimport Search, Workspace, label_batch, new_search, new_workspace, prepare_screen
 from .simd cimport FLOATS, omp_get_thread_num
 from .smoothing cimport Lattice, lattice_of
@@ -49,6 +50,8 @@ cdef void label_chunk(
         work.upcoming = upcoming if order.shape[0] or sums == NULL else NULL
         if order.shape[0]:
             first, last = labels[order[at]], labels[order[at + batch.size - 1]]
+        for i in range(BATCH if search.patches.count else 0):
+            winners[i] = max(labels[order[min(at + i, stop - 1)]], 0)
         label_batch(search, work, batch, gaps, search.pruned and first >= 0, last, winners)
         if first != last:  # the ellipsoid is too wide for the rest of this label's rows
             work.fitted = -1
@@ -94,10 +97,13 @@ cdef void prepare_task(
 ) noexcept nogil:
     cdef index run = task // (state.spans + 2), k = task % (state.spans + 2) - 2
     cdef index n = labels.shape[1], m = state.searches.screen.count, thread = omp_get_thread_num()
+    cdef Search* search = &state.searches[run]
     if k == -2:
-        prepare_screen(&state.searches[run], &state.workspaces[thread])
+        prepare_screen(search, &state.workspaces[thread])
+        if search.screened and search.patches.count:
+            fill_patches(&search.patches, &search.screen, &search.tiles.units, keys)
     elif k == -1:
-        fill_tiles(&state.searches[run].tiles)
+        fill_tiles(&search.tiles)
     elif state.order != NULL:
         sort_span(
             int_vector_view(&labels[run, 0], n), keys, k, state.spans, m,
@@ -146,6 +152,7 @@ cdef bint assign_rows(
     if m > 3 * FLOATS and n > 16 * BATCH:
         if max(labels[0, 0], labels[0, n // 2], labels[0, n - 1]) >= 0:
             state.order = <int32_t*>reserve(&arena, runs * n, sizeof(int32_t))
+    cdef bint patched = state.order != NULL and keys.shape[0] > 0 and can_patch(&units, gaps)
     if moments != NULL:
         state.sums = new_accumulators(
             &arena, runs * chunks, width, gaps, units.origin, m, ceil_div(n, chunks)
@@ -155,6 +162,8 @@ cdef bint assign_rows(
             state.searches[run] = new_search(&arena, nth_run(units, run), lattice, gaps, prune)
             # Building the screen takes as long as a batch does in float64.
             state.searches[run].screened &= n > BATCH
+            if patched:
+                state.searches[run].patches = new_patches(&arena, &units)
         for k in range(threads):
             state.workspaces[k] = new_workspace(&arena, state.searches)
     if arena.failed:

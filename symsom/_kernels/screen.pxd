@@ -42,7 +42,7 @@ cdef struct Screen:
     index squares  # the first feature of each kind
     index flags
     index features
-    double scale  # what D is multiplied by
+    double column_scale  # what the columns' gains are multiplied by
     double* scales  # (columns)
     float* square_gains  # (columns)
     float* slopes  # (units, features)

@@ -15,7 +15,7 @@ from .support cimport QUAD, Arena, ceil_div, index, reserve
 
 cdef Screen new_screen(Arena* arena, const Units* units, bint gaps) noexcept nogil:
     cdef Screen screen
-    screen.count, screen.scale = units.count, 1
+    screen.count = units.count
     screen.padded = ceil_div(units.count + 1, QUAD * FLOATS) * QUAD * FLOATS
     screen.own = units.own
     screen.squares = units.columns
@@ -52,7 +52,7 @@ cdef void fill_screen(Screen* screen, const Units* units, bint ranking_only) noe
         screen.square_gains[c] = scaled_gain(units, c) / top_column
     cdef double scale = 1 / top_column / top_unit
     cdef float* slopes
-    screen.scale = scale
+    screen.column_scale = 1 / top_column
     memset(screen.row_errors, 0, features * sizeof(float))
     for r in range(m):
         slopes = screen.slopes + r * features

@@ -1,7 +1,8 @@
-from libc.stdint cimport int32_t
+from libc.stdint cimport int32_t, uint64_t
 
 from .batch cimport BATCH_VECTORS, Batch
 from .costs cimport Tiles, Units
+from .patches cimport Patches
 from .pruning cimport Ellipsoid
 from .screen cimport Screen
 from .simd cimport floats
@@ -12,6 +13,7 @@ from .support cimport CACHE_LINE, Arena, index
 cdef struct Search:  # everything about one run that its threads share
     Tiles tiles
     Screen screen
+    Patches patches
     bint screened
     bint pruned
     const Lattice* lattice  # if not NULL, a unit's cost is its neighbourhood's
@@ -24,6 +26,7 @@ cdef struct Workspace:  # one thread's scratch
     floats* z
     int32_t* candidates
     index count  # of candidates
+    uint64_t* marks  # a bit for each unit
     Ellipsoid ellipsoid
     int32_t fitted  # the last label of the rows that it was fitted to, or -1
     bint ranked  # whether the next two are set

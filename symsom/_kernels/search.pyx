@@ -5,6 +5,7 @@ from libc.string cimport memset
 
 from .batch cimport BATCH, BATCH_VECTORS, Batch, as_doubles, rows_mask
 from .costs cimport Units, block_costs, is_empty, nearest_units, new_tiles
+from .patches cimport nearby_units
 from .pruning cimport fit_ellipsoid, new_ellipsoid, survivors
 from .screen cimport (
     MAX_ERROR, UNIT_BLOCK, Screen, TopTwo, batch_max, can_screen, expand, fill_screen, keep_costs,
@@ -26,6 +27,7 @@ cdef Search new_search(
     search.screened = can_screen(&units)
     search.pruned = prune and search.screened and lattice == NULL
     search.lattice, search.mass, search.errors = lattice, 1, search.screen.errors
+    search.patches.count = 0
     return search
 
 
@@ -35,6 +37,7 @@ cdef Workspace new_workspace(Arena* arena, const Search* search) noexcept nogil:
     cdef Workspace work
     work.z = <floats*>reserve(arena, (screen.features + FLOATS) * BATCH, sizeof(float))
     work.candidates = <int32_t*>reserve(arena, screen.padded + QUAD, sizeof(int32_t))
+    work.marks = <uint64_t*>reserve(arena, ceil_div(screen.count, 64), sizeof(uint64_t))
     work.ellipsoid, work.fitted = new_ellipsoid(arena, screen), -1
     work.block_bests = <floats*>reserve(
         arena, ceil_div(screen.count, UNIT_BLOCK) * BATCH, sizeof(float)
@@ -128,7 +131,11 @@ cdef uint64_t screen_batch(
     cdef float error = batch_max(row_errors)
     if not error < MAX_ERROR:  # float32 may overflow
         return all_units(work, screen.count)
-    if prune:
+    if prune and search.patches.count:
+        work.count = nearby_units(
+            &search.patches, screen, units, work.z, winners, work.marks, work.candidates
+        )
+    elif prune:
         if work.fitted != home:
             fit_ellipsoid(&work.ellipsoid, screen, units, work.z, error)
             work.fitted = home
@@ -190,7 +197,8 @@ cdef void label_batch(
     const Search* search, Workspace* work, const Batch* batch, bint gaps, bint prune, int32_t home,
     int32_t* winners,
 ) noexcept nogil:
-    """Find each row's best-matching unit, or -1 if it is empty."""
+    """Find each row's best-matching unit, or -1 if it is empty. With patches, `winners` holds the
+    rows' last units at first."""
     cdef const double* open_rows[PANEL]
     cdef int32_t open_at[PANEL]
     cdef int32_t decided[PANEL]

@@ -18,6 +18,7 @@ from .rows import DENSE_VALUES, Block
 FUSED_WORK = 2**34  # row x unit x column steps in one call of the kernel: well under a second
 FUSED_ROWS = 2**18  # and its rows, which it visits out of order
 BATCH = 64  # rows that it prunes for together
+LARGE_MAP, PATCH_SIDE = 2048, 6  # cells from which it prunes by patches, and their height
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,8 @@ class Hard:
             return None
         rows, columns = self.neighborhood.shape
         height = int((BATCH * rows * columns / n_rows) ** 0.5)
+        if rows * columns >= LARGE_MAP:
+            height = PATCH_SIDE
         if height < 2:
             return None
         row, column = np.ogrid[:rows, :columns]
