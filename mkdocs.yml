@@ -38,7 +38,7 @@ nav:
   - Explanation:
       - method.md
       - clustering.md
-      - prediction.md
+      - anomalies.md
       - de-carvalho.md
       - performance.md
       - architecture.md

@@ -4,8 +4,11 @@ import math
 from numbers import Integral, Real
 from typing import cast
 
+import numpy as np
+
 
 def check_choice(name: str, value: object, *choices: str | bool | None) -> None:
+    value = bool(value) if isinstance(value, np.bool_) else value
     if not any(isinstance(value, type(choice)) and value == choice for choice in choices):
         listed = ", ".join(map(repr, choices))
         raise ValueError(f"{name} must be one of {listed}; got {value!r}")

@@ -10,10 +10,10 @@ from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted
 
 from ._encoding import Encoding, Loss, check_in_memory, read_input, record_columns
+from ._training.measuring import pairwise_statistics
 from ._training.objective import Distance
 from ._types import Floats, Table
 from .distances import resolve
-from .stats._pairwise import scales
 
 
 class Encoder(TransformerMixin, BaseEstimator):
@@ -76,7 +76,7 @@ class Encoder(TransformerMixin, BaseEstimator):
             )
         table, inputs = read_input(check_in_memory(X))
         encoding = Encoding.learn(table, len(table), distance.coding, inputs, pairwise=True)
-        stats = scales(encoding, distance, self.scale, encoding.encode(table)[0])
+        stats = pairwise_statistics(encoding, distance, self.scale, encoding.encode(table)[0])
         self._encoding, self._roots, self._centre = encoding, np.sqrt(stats.gains), stats.centre
         layout = encoding.layout
         self.variables_ = np.fromiter(encoding.names, object)[layout.variable[layout.group]]

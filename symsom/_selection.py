@@ -10,12 +10,13 @@ from sklearn.base import clone
 
 from . import metrics
 from ._checks import check_whole
-from ._encoding import as_table, is_lazy, take_rows
+from ._encoding import is_lazy, take_rows
+from ._encoding.inputs import check_form
 from ._estimators import SOM
 from ._estimators.base import Estimator
 from ._estimators.superclusters import look_up
 from ._training.rows import sample_positions
-from ._types import Floats, Labels, Table
+from ._types import Floats, Labels, Positions, Seed, Table
 
 KEPT = 2 / 3  # of the rows in a resample: about as many as a bootstrap sample holds
 
@@ -27,7 +28,7 @@ def stability(
     *,
     n_resamples: int = 10,
     sample_size: int | None = 5000,
-    random_state: Any = 0,
+    random_state: Seed = 0,
 ) -> pd.Series:
     """Return how well each cluster, or each of a map's groups, comes back on resamples of X.
 
@@ -68,11 +69,8 @@ def stability(
     """
     _check(model, n_resamples)
     model, X = _fitted(model, X), _sample(X, sample_size)
-    if isinstance(model, SOM):
-        k = int(model.superclusters(k).max()) + 1
-    elif k not in (None, model._fitted.units):
-        raise ValueError(f"k={k!r}, but this model has {model._fitted.units} clusters: omit k")
-    [indices] = _jaccard_indices(model, X, [k or model._fitted.units], n_resamples, random_state)
+    k = int(model._groups(k).max()) + 1
+    [indices] = _jaccard_indices(model, X, [k], n_resamples, random_state)
     name = "group" if isinstance(model, SOM) else "cluster"
     return pd.Series(indices, name="stability").rename_axis(name)
 
@@ -84,7 +82,7 @@ def select_k(
     *,
     n_resamples: int = 10,
     sample_size: int | None = 5000,
-    random_state: Any = 0,
+    random_state: Seed = 0,
 ) -> pd.DataFrame:
     """Compare numbers of clusters, or of a map's groups.
 
@@ -104,7 +102,8 @@ def select_k(
         A row for each k, with the `metrics.silhouette` (NaN for one group), the
         `metrics.explained_dispersion`, and the mean `stability` of the groups. Higher is better,
         but the explained dispersion grows with k: look for where it levels off. A clustering is
-        measured under the weights that it learns for that k.
+        measured under the weights that it learns for that k. There is no row for a k that the
+        rows, or the filled cells, are too few for.
 
     Examples
     --------
@@ -119,13 +118,20 @@ def select_k(
     for k in ks:
         check_whole("each of ks", k)
     _check(model, n_resamples)
-    ks, sample = list(dict.fromkeys(map(int, ks))), _sample(X, sample_size)
+    ks = list(dict.fromkeys(map(int, ks)))
     if isinstance(model, SOM):
         som = _fitted(model, X)
+        ks = [k for k in ks if k <= np.count_nonzero(som._fitted.masses)] or ks
         fits = [(som, som.superclusters(k)) for k in ks]
+    else:
+        ks = ks if is_lazy(X) else [k for k in ks if k < len(X)] or ks
+        init = model.init if isinstance(model.init, str) else "k-means++"
+        fits = [(clone(model).set_params(n_clusters=k, init=init).fit(X), None) for k in ks]
+    X = fits[0][0]._without_far_rows(X)
+    sample = _sample(X, sample_size)
+    if isinstance(model, SOM):
         indices = _jaccard_indices(som, sample, ks, n_resamples, random_state)
     else:
-        fits = [(clone(model).set_params(n_clusters=k).fit(X), None) for k in ks]
         indices = [
             _jaccard_indices(fit, sample, [k], n_resamples, random_state)[0]
             for k, (fit, _) in zip(ks, fits, strict=True)
@@ -160,21 +166,31 @@ def _sample(X: Table, size: int | None) -> Table:
         check_whole("sample_size", size, 2)
     if is_lazy(X) or size is None or len(X) <= size:
         return X
-    table = X if isinstance(X, pd.DataFrame) else as_table(X)
-    return take_rows(table, sample_positions(len(table), size))
+    table = check_form(X)
+    return take_rows(table, np.union1d(sample_positions(len(table), size), _first_values(table)))
+
+
+def _first_values(X: Table) -> Positions:
+    """Return the rows in which the mostly missing variables are first seen. Refits need them."""
+    if is_lazy(X):
+        return np.empty(0, np.intp)
+    missing = np.asarray(pd.isna(check_form(X))).reshape(len(X), -1)
+    return missing.argmin(axis=0)[missing.mean(axis=0) > 0.5]
 
 
 def _jaccard_indices(
-    model: Estimator, X: Table, ks: list[int], n_resamples: int, random_state: Any
+    model: Estimator, X: Table, ks: list[int], n_resamples: int, random_state: Seed
 ) -> list[Floats]:
     """Return, for each k, each group's mean index."""
     units = np.asarray(model.predict(X))
     first = list(_partitions(model, units, ks))
     usable, rng = np.flatnonzero(units >= 0), np.random.default_rng(random_state)
     totals = [np.zeros(k) for k in ks]
+    needed = _first_values(X)
     for _ in range(n_resamples):
         weights = np.zeros(len(units))
         weights[rng.permutation(usable)[: max(round(KEPT * len(usable)), *ks)]] = 1
+        weights[needed] = 1
         with warnings.catch_warnings(action="ignore"):  # they would speak of the resample
             refit = clone(model).fit(X, sample_weight=weights)
         again = _partitions(refit, np.asarray(refit.labels_), ks)

@@ -5,7 +5,8 @@ import pandas as pd
 import pytest
 from installed import installed_file
 
-from symsom import SOM, FuzzyCMeans, KMeans, aggregate
+from symsom import SOM, FuzzyCMeans, KMeans, aggregate, select_k
+from symsom._report.contents import contents
 from symsom.datasets import make_intervals
 from symsom.metrics import corrected_rand
 
@@ -111,3 +112,16 @@ def test_one_wild_wind_speed_has_little_effect():
     np.testing.assert_allclose(som.feature_importances_, clean.feature_importances_, atol=0.02)
     assert som.feature_importances_.argmax() != 3
     assert days.index[som.score_samples(days).argmin()] == ("EWR", 2, 12)
+
+
+@pytest.mark.filterwarnings("ignore:10 far rows")
+def test_far_rows_stay_out_of_what_follows_the_fit():
+    X = with_far_rows(1e4)
+    model = KMeans(6, n_init=3, warm_start=True, random_state=0).fit(X).fit(X)
+    np.testing.assert_array_equal(model.far_rows_, FAR)
+    assert corrected_rand(SIX.target, model.labels_) > 0.98
+    table = select_k(KMeans(n_init=3, random_state=0), X, [2, 6], n_resamples=1, sample_size=1000)
+    assert table["silhouette"].idxmax() == 6
+    assert table.loc[6, "explained_dispersion"] > 0.7
+    facts = dict(contents(model, X, None)["facts"])
+    assert facts == dict(contents(model, np.delete(X, FAR, axis=0), None)["facts"])

@@ -225,3 +225,12 @@ def test_the_choice_ignores_units_order_and_how_copies_are_given(seed, n):
     weights = som.fit(X, sample_weight=copies * 1e3).weights_[0]
     changed = np.repeat(X, copies, axis=0) * 10.0 ** rng.integers(-9, 9, (6, 1))
     np.testing.assert_allclose(som.fit(changed[:, ::-1]).weights_[0, ::-1], weights, atol=0.011)
+
+
+@pytest.mark.parametrize("seed", [1, 2, 3])
+def test_the_two_dummies_of_a_coin_do_not_vouch_for_each_other(seed):
+    made = make_intervals(600, 4, n_clusters=3, random_state=seed)
+    coin = pd.get_dummies(np.random.default_rng(seed).choice(["F", "M"], 600))
+    plain, model = (KMeans(3, random_state=0).fit(X) for X in (made.data, made.data.join(coin)))
+    assert corrected_rand(plain.labels_, model.labels_) > 0.99
+    assert model.feature_importances_[-2:].max() == 0

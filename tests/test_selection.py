@@ -57,3 +57,11 @@ def test_dask_gives_what_memory_does():
 def test_bad_numbers_are_refused(ks):
     with pytest.raises(ValueError, match="ks must"):
         select_k(KMeans(), X, ks)
+
+
+def test_a_small_table_or_a_rare_variable_is_no_obstacle():
+    X = make_intervals(300, 4, 3, random_state=0).data
+    assert select_k(SOM(), X[:12], n_resamples=1).index.max() < 8
+    assert select_k(KMeans(3, init=X[:3]), X[:5], n_resamples=1).index.tolist() == [2, 3, 4]
+    rare = X.assign(r=np.where(np.arange(300) == 3, 1.0, np.nan))
+    assert stability(KMeans(3, random_state=0), rare, sample_size=100).min() > 0.9

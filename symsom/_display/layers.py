@@ -11,7 +11,7 @@ from .._estimators.som import SOM
 from .._supervised import SOMClassifier, SOMRegressor
 from .._types import Floats, Labels, Mask
 from . import colours
-from .members import Model, fitted_of
+from .members import AnyEstimator, fitted_of
 from .variables import MAX_CATEGORIES, Column, without_extremes
 
 
@@ -93,7 +93,7 @@ def planes(column: Column, most: int | None = MAX_CATEGORIES) -> list[Layer]:
     ]
 
 
-def predictions(model: Model) -> list[Layer]:
+def predictions(model: AnyEstimator) -> list[Layer]:
     """Return what each cell of a supervised map predicts."""
     if isinstance(model, SOMClassifier):
         codes = model.targets_.to_numpy().argmax(axis=1)
@@ -109,7 +109,7 @@ def predictions(model: Model) -> list[Layer]:
     return found
 
 
-def weights(model: Model, column: Column) -> list[Layer]:
+def weights(model: AnyEstimator, column: Column) -> list[Layer]:
     """Return a variable's weight in each unit, or those of its location and its spread."""
     fitted = fitted_of(model)
     groups = np.flatnonzero(fitted.encoding.layout.variable == column.position)

@@ -17,26 +17,26 @@ from .._supervised.estimators import SupervisedMap
 from .._types import Labels, Table
 from .colours import CATEGORIES
 
-Model: TypeAlias = Estimator | SupervisedMap
+AnyEstimator: TypeAlias = Estimator | SupervisedMap
 
 
-def checked(model: Model) -> Estimator:
+def checked(model: AnyEstimator) -> Estimator:
     """Return a fitted estimator, or the map of a supervised one."""
     check_is_fitted(inner := unwrap(model))
     return inner
 
 
-def need_map(model: Model, what: str) -> SOM:
+def need_map(model: AnyEstimator, what: str) -> SOM:
     if not isinstance(inner := unwrap(model), SOM):
         raise ValueError(f"{what} needs a SOM, not a {type(model).__name__}")
     return inner
 
 
-def fitted_of(model: Model) -> FittedModel:
+def fitted_of(model: AnyEstimator) -> FittedModel:
     return unwrap(model)._fitted
 
 
-def labels_of(model: Model, X: Table) -> Labels:
+def labels_of(model: AnyEstimator, X: Table) -> Labels:
     """Return the units of X's rows, or of those that the model was fitted on."""
     model = checked(model)
     if X is None and not hasattr(model, "labels_"):
@@ -44,7 +44,7 @@ def labels_of(model: Model, X: Table) -> Labels:
     return np.asarray(model.labels_ if X is None else model.predict(X))
 
 
-def counts_of(model: Model, labels: Labels | None) -> Labels:
+def counts_of(model: AnyEstimator, labels: Labels | None) -> Labels:
     model = unwrap(model)
     return fitted_counts(model) if labels is None else count_rows(labels, model._fitted.units)
 

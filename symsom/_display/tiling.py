@@ -9,7 +9,7 @@ from scipy.spatial import KDTree
 
 from .._types import Floats, Labels
 from ..grid import Grid
-from .members import Model, fitted_of
+from .members import AnyEstimator, fitted_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,7 +22,7 @@ class Tiling:
     is_map: bool
 
     @classmethod
-    def of(cls, model: Model) -> "Tiling":
+    def of(cls, model: AnyEstimator) -> "Tiling":
         units, grid = fitted_of(model).units, fitted_of(model).grid
         square = np.array([[-0.5, -0.5], [0.5, -0.5], [0.5, 0.5], [-0.5, 0.5]])
         if grid is None:

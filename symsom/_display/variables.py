@@ -13,7 +13,7 @@ from .._encoding.variables import Shares
 from .._estimators.summary import name_of
 from .._training.moments import Moments, per_mass
 from .._types import Cells, Floats, Labels, Mask
-from .members import Model, checked, fitted_of
+from .members import AnyEstimator, checked, fitted_of
 
 Names: TypeAlias = Hashable | Iterable[Hashable]  # of variables, or their positions in an array
 Limits: TypeAlias = tuple[float, float]
@@ -119,7 +119,10 @@ class Column:
 
 
 def columns(
-    model: Model, variables: Names = None, most: int | None = None, groups: Labels | None = None
+    model: AnyEstimator,
+    variables: Names = None,
+    most: int | None = None,
+    groups: Labels | None = None,
 ) -> list[Column]:
     """Return the prototypes of the variables named, or else of the `most` important.
 
@@ -139,14 +142,14 @@ def columns(
     ]
 
 
-def means_of(model: Model, moments: Moments) -> Floats:
+def means_of(model: AnyEstimator, moments: Moments) -> Floats:
     """Return encoded means. Where no row has a variable, the overall prototype stands in."""
     stats = fitted_of(model).stats
     means = stats.origin + per_mass(moments.sums, moments.masses)
     return np.where(moments.masses > 0, means, stats.centre)
 
 
-def importances(model: Model) -> Floats:
+def importances(model: AnyEstimator) -> Floats:
     return checked(model).feature_importances_
 
 

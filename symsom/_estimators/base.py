@@ -13,10 +13,10 @@ from sklearn.base import (
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from .._encoding import is_lazy
+from .._encoding import is_lazy, take_rows
 from .._encoding.inputs import check_form
 from .._kernels import using_threads
-from .._types import Floats, PerRow, SampleWeight, Table
+from .._types import Floats, Index, PerRow, SampleWeight, Table
 from .anomalies import contributions
 from .imputation import impute, impute_lazily
 from .streaming import StreamingEstimator
@@ -153,12 +153,22 @@ class Estimator(
         Returns
         -------
         table
-            A copy of X.
+            A copy of X, in which paired bounds are one interval column.
         """
         if is_lazy(X):
             return impute_lazily(self._fitted, X, type(self).__name__)
         with using_threads(self.n_jobs):
             return impute(self._fitted, X, type(self).__name__)
+
+    def _usual(self, X: Table) -> Index:
+        """Return the rows of X that means and measures should see: all but the far ones."""
+        if is_lazy(X) or not len(far := self._fitted.far_among(rows := self._open(X))):
+            return slice(None)
+        return np.delete(np.arange(rows.count), far)
+
+    def _without_far_rows(self, X: Table) -> Table:
+        usual = self._usual(X)
+        return X if isinstance(usual, slice) else take_rows(check_form(X), usual)
 
     @property
     def prototypes_(self) -> Table:

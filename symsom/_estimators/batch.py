@@ -104,8 +104,7 @@ class BatchEstimator(BaseEstimator):
         check_choice("scope", self.scope, "global", "local")
         check_choice("weight_by", self.weight_by, "variable", "component")
         for name in "scale", "warm_start":
-            flag = getattr(self, name)
-            check_choice(name, bool(flag) if isinstance(flag, np.bool_) else flag, True, False)
+            check_choice(name, getattr(self, name), True, False)
         for beta in np.ravel(self.beta).tolist():
             check_number("beta", beta, 1, strict=True)
         if np.ndim(self.beta) and self.scope != "local":

@@ -72,11 +72,10 @@ class Clustering(Estimator):
             check_choice("init", self.init, "k-means++", "random")
         return super()._check_parameters()
 
-    def _planned_units(self) -> int:
-        return int(self.n_clusters)
-
     def _n_clusters(self) -> int:
         return int(self.n_clusters)
+
+    _planned_units = _n_clusters
 
     def _plan(self, problem: Problem) -> ClusterPlan:
         return ClusterPlan(self, problem)
@@ -235,7 +234,7 @@ class FuzzyCMeans(Clustering):
     init : {"k-means++", "random"} or table
         Greedy k-means++ under the chosen distance, random rows, or prototypes in the form of X.
     n_init : int or "auto"
-        Restarts, of which the one with the least J is kept. ``"auto"`` makes 10 to 100 on up to
+        Restarts, of which the one with the least J is kept. ``"auto"`` makes 10 on up to
         5,000 rows, and fewer as a pass grows dearer.
     max_iter : int
         The most passes, after the first assignment.

@@ -11,10 +11,11 @@ from .._encoding import Encoding
 from .._streaming.stream import Stream
 from .._streaming.warm_up import WarmUp
 from .._training.costs import CostTable, Model
-from .._training.measuring import measure_extent
+from .._training.measuring import measure_extent, widen
 from .._training.membership import Fuzzy, Hard, Membership
 from .._training.moments import Moments
 from .._training.objective import Distance, Objective
+from .._training.outliers import far_rows
 from .._training.partition import Partition
 from .._training.relevance import explained
 from .._training.rows import DENSE_VALUES, Block, Rows
@@ -125,11 +126,6 @@ class FittedModel:
         weights = self.objective.variable_weights(self.model.weights)[0]
         return np.ones((self.units, 1)) * weights * self.stats.scaling.auto_weights
 
-    def gains(self) -> Floats:
-        """Return all that multiplies each column's loss, as (units, columns)."""
-        gains = self.objective.variable_gains(self.model.weights)[0][:, self.stats.group]
-        return np.broadcast_to(gains * self.stats.gains, self.centres.shape)
-
     def importances(self) -> Floats:
         """Return each variable's part in setting the units apart, as far as others bear it out."""
         parts = self.objective.variable_gains(self.model.weights)[0] * self.stats.dispersion
@@ -140,6 +136,10 @@ class FittedModel:
             for factor in self.evidence, explained(self.moments, self.stats):
                 shares = shares * factor if (shares * factor).any() else shares
         return np.bincount(self.encoding.layout.variable, shares) / shares.sum()
+
+    def far_among(self, rows: Rows) -> Positions:
+        """Return the positions of the rows that the default weighting would set aside."""
+        return far_rows(rows, widen(self.stats, rows)) if self.automatic else np.empty(0, np.intp)
 
     def labels(self, rows: Rows) -> PerRow:
         return rows.per_row(self.labeller, 2, np.empty(0, np.int32))

@@ -13,6 +13,7 @@ from .._training.rows import Rows
 from .._training.scaling import ColumnStatistics
 from .._training.starts import fill_gaps
 from .._types import FeatureWeights, Floats, Seed, Table
+from .automatic import warn_of_far_rows
 from .fitted import FittedModel
 from .plan import Problem
 
@@ -43,7 +44,15 @@ def fixed_weights(given: FeatureWeights, encoding: Encoding) -> Floats | float:
 
 
 def resume(last: FittedModel, rows: Rows) -> Problem:
-    """Go on with the last fit's scales, unless a variable that was constant now varies."""
+    """Go on from the last fit, and set far rows aside if it would have."""
+    if not len(far := last.far_among(rows)):
+        return _rescaled(last, rows)
+    warn_of_far_rows(far, rows, stacklevel=4)
+    return _rescaled(last, rows.without(far))._replace(far_rows=far)
+
+
+def _rescaled(last: FittedModel, rows: Rows) -> Problem:
+    """Keep the last fit's scales, unless a variable that was constant now varies."""
     stats = widen(last.stats, rows)
     if not (varying_groups(last.encoding, stats.low, stats.high) & (stats.overall == 0)).any():
         return Problem(

@@ -100,7 +100,7 @@ class StreamingEstimator(BatchEstimator):
             return 0
         room = max(1, warm_up_rows(self._planned_units()) - len(held.weights))
         first = take_rows(table, slice(room))
-        news = fitted and _brings_news(fitted, first)
+        news = fitted and _has_first_value(fitted, first)
         if fitted and not news:
             encoding = fitted.encoding
             values, _ = encoding.encode(first, quiet=True)  # which checks the cells
@@ -159,7 +159,7 @@ def _weights(sample_weight: SampleWeight, count: int, started: bool) -> Floats:
     return np.ones(count) if weights is None else weights
 
 
-def _brings_news(fitted: FittedModel, table: Table) -> bool:
+def _has_first_value(fitted: FittedModel, table: Table) -> bool:
     """Say whether a variable has its first value here, which may show what kind it is."""
     if not (isinstance(table, pd.DataFrame) and fitted.encoding.named):
         return False

@@ -20,6 +20,15 @@ MIN_EFFECT = 0.3  # in standard deviations, for a variable to count as a trait
 
 
 class SummaryMixin:
+    def _groups(self: Any, k: int | None = None) -> Labels:
+        """Return each unit's group. A clustering's groups are its clusters."""
+        fitted = self._fitted
+        if fitted.grid is not None:
+            return self.superclusters(k)
+        if k not in (None, fitted.units):
+            raise ValueError(f"k={k!r}, but this model has {fitted.units} clusters: omit k")
+        return np.arange(fitted.units, dtype=np.int32)
+
     def summary(self: Any, k: int | None = None) -> str:
         """Describe the fit: its size, each variable's importance, and what sets each group apart.
 
@@ -36,10 +45,7 @@ class SummaryMixin:
         str
         """
         fitted = self._fitted
-        is_map = fitted.grid is not None
-        if not is_map and k not in (None, fitted.units):
-            raise ValueError(f"k={k!r}, but this model has {fitted.units} clusters: omit k")
-        groups = self.superclusters(k) if is_map else np.arange(fitted.units)
+        is_map, groups = fitted.grid is not None, self._groups(k)
         counts = fitted_counts(self)
         sizes = np.bincount(groups, counts)
         names = np.array([name_of(fitted.encoding, j) for j in range(len(roles(fitted)))])

@@ -12,7 +12,7 @@ from string import Template
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._display.members import Model
+from .._display.members import AnyEstimator
 from .._files import atomic_write
 from .._types import Table
 from .contents import contents
@@ -26,7 +26,7 @@ SCRIPTS = (
 
 
 def report(
-    model: Model,
+    model: AnyEstimator,
     X: Table,
     path: str | os.PathLike[str],
     classes: ArrayLike | None = None,

@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike
 from .. import metrics
 from .._display import colours, layers, members
 from .._display.layers import Layer
-from .._display.members import Model
+from .._display.members import AnyEstimator
 from .._display.tiling import Tiling
 from .._encoding import is_lazy, take_rows
 from .._encoding.inputs import check_form
@@ -23,7 +23,7 @@ from .variables import describe_layer, describe_variables
 MAX_MEASURED = 20_000  # rows on which the fit's quality is measured
 
 
-def contents(given: Model, X: Table, classes: ArrayLike | None) -> dict[str, object]:
+def contents(given: AnyEstimator, X: Table, classes: ArrayLike | None) -> dict[str, object]:
     model, X = unwrap(given), X if is_lazy(X) else check_form(X)
     fitted = model._fitted
     with using_threads(model.n_jobs):
@@ -32,12 +32,13 @@ def contents(given: Model, X: Table, classes: ArrayLike | None) -> dict[str, obj
         counts = members.counts_of(model, labels)
         if not counts.any():
             raise ValueError("every row of X is empty")
-        moments = fitted.crisp_partition(rows).moments[0]
+        usual = model._without_far_rows(X)
+        moments = fitted.crisp_partition(rows if usual is X else model._open(usual)).moments[0]
     found = None if classes is None else members.classes_of(classes, labels)
     groups = Groups(model, moments)
     page = {
         "model": f"{headline(model)}; {method(model)}",
-        "facts": _facts(model, X, counts, len(labels)),
+        "facts": _facts(model, usual, counts, len(labels if usual is X else usual)),
         "history": np.asarray(model.history_, float),
         "counts": counts.astype(np.int32),
         "palettes": {"groups": colours.GROUPS, "categories": colours.CATEGORIES},

@@ -1,4 +1,4 @@
-"""FittedModel estimators in files: arrays plus JSON, with no pickle."""
+"""Fitted estimators in files: arrays plus JSON, with no pickle."""
 
 from .files import load, save
 

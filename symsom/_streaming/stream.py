@@ -156,7 +156,7 @@ def _refresh(state: Progress, kept: float, rule: Membership, latest: Block) -> P
     )
     model = units.improve(objective, weights, rule)
     if rule.neighborhood is None and len(latest):
-        units = _retire(units._replace(prototypes=model.prototypes[0]), stream)
+        units = _empty_stale_units(units._replace(prototypes=model.prototypes[0]), stream)
         model = refill_empty_units(EncodedRows(latest), units.moments[None], objective, model)
     prototypes = model.prototypes[0]
     return Progress(objective, model.weights, units._replace(prototypes=prototypes), stream)
@@ -177,7 +177,7 @@ def _measure(stats: ColumnStatistics, stream: Stream) -> ColumnStatistics:
     return stats.measured(np.where(varies, overall, 0), deviations)
 
 
-def _retire(units: Running, stream: Stream) -> Running:
+def _empty_stale_units(units: Running, stream: Stream) -> Running:
     """Empty the clusters that have forgotten all their rows, or that are copies of another."""
     masses = units.moments.masses.max(axis=1)
     typical = stream.whole.moments.masses.max() / stream.remembered

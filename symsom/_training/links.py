@@ -9,13 +9,14 @@ from .scores import Scores, Singles
 
 MAX_COMPARED = 1024  # scores that are all compared with each other
 MAX_COPIES = 3  # so few linked variables may be one measurement, taken again
+COPY = 0.9999  # the r^2 of a variable with itself in other units
 FAINT = 1.5  # times the least r^2 that is significant: a table with no more has no links
 
 
-def dependence(scores: Scores, stats: ColumnStatistics, vouched: Mask) -> Floats:
+def dependence(scores: Scores, stats: ColumnStatistics, set_by_hand: Mask) -> Floats:
     """Return each group's strongest correlation, and how many times over it is significant.
 
-    Both are 0 unless it is linked to a large set of variables, or to one of the `vouched` groups.
+    Both are 0 unless it is linked to a large set of variables, or to a group that is `set_by_hand`.
     """
     results = np.zeros((2, len(stats.lead)))
     if scores.n_rows >= 4 and len(scores.group):
@@ -23,12 +24,12 @@ def dependence(scores: Scores, stats: ColumnStatistics, vouched: Mask) -> Floats
         count = len(scores.group)
         for part in np.array_split(np.arange(count), -(-count // MAX_COMPARED)):
             some = scores.take(slice(part[0], part[-1] + 1))
-            for result, found in zip(results, _links(some, stats, vouched), strict=True):
+            for result, found in zip(results, _links(some, stats, set_by_hand), strict=True):
                 np.maximum.at(result, some.group, found)
     return results
 
 
-def _links(scores: Scores, stats: ColumnStatistics, vouched: Mask) -> tuple[Floats, Floats]:
+def _links(scores: Scores, stats: ColumnStatistics, set_by_hand: Mask) -> tuple[Floats, Floats]:
     """Return what `dependence` does, for each score."""
     n, leading = scores.n_rows, scores.leading
     group, count = np.cumsum(leading) - 1, np.count_nonzero(leading)
@@ -40,12 +41,13 @@ def _links(scores: Scores, stats: ColumnStatistics, vouched: Mask) -> tuple[Floa
     pairs = count * np.array([1, max((len(group) / count) ** 2 - 1, 1)])
     critical = betainccinv(0.5, n / 2 - 1, level / pairs).astype(np.float32)
     others = _discount_tails(scores.discount_gaps(squares), scores, critical[0])
-    others[variable[:, None] == variable] = 0
+    # A copy, such as the other dummy of a flag, is evidence that a variable supplies for itself.
+    others[(variable[:, None] == variable) | (squares > COPY)] = 0
     margins = others / np.where(leading[:, None] & leading, *critical)
     if margins.max() < FAINT:
         return np.zeros(len(group)), np.zeros(len(group))
     linked = margins > 1
-    kept = _in_large_sets(others * linked, group, scores.size, vouched[scores.group])
+    kept = _in_large_sets(others * linked, group, scores.size, set_by_hand[scores.group])
 
     # Many faint links to those variables count too. By chance, a sum of r^2 is about a multiple
     # of a chi-squared (Satterthwaite).
@@ -62,7 +64,7 @@ def _links(scores: Scores, stats: ColumnStatistics, vouched: Mask) -> tuple[Floa
     return kept * correlations, kept * np.maximum(margins.max(axis=1), pooled)
 
 
-def _in_large_sets(links: Singles, group: Positions, size: Floats, vouched: Mask) -> Mask:
+def _in_large_sets(links: Singles, group: Positions, size: Floats, set_by_hand: Mask) -> Mask:
     """Say which scores are in a linked set that is more than a few copies of one measurement.
 
     A set's strength is the sum of its groups' strongest r^2, given as `links`.
@@ -72,7 +74,7 @@ def _in_large_sets(links: Singles, group: Positions, size: Floats, vouched: Mask
     sets = _connected_sets((links > 0) | (group[:, None] == group), strengths[group] > 0)
     totals = np.bincount(sets, (strengths / np.bincount(group))[group])
     large = totals >= min(totals.max() / 2, MAX_COPIES)
-    large[sets[vouched & (sets > 0)]] = True
+    large[sets[set_by_hand & (sets > 0)]] = True
     return large[sets]
 
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._checks import check_choice
 from .._encoding import Encoding
 from .._kernels import kernels, threads
 from .._types import Floats, Mask
@@ -13,7 +14,7 @@ from .membership import Hard, accumulate
 from .moments import Moments
 from .objective import Distance
 from .partition import Partition
-from .rows import Block, Rows
+from .rows import Block, EncodedRows, Rows
 from .scaling import ColumnStatistics, Scaling
 from .weighting import Weighting
 
@@ -30,8 +31,7 @@ class Extent(NamedTuple):
         low, high, total, mass = kernels.extent(block.values, block.weights, threads())
         if codes := block.codes:
             low, high, total, mass = (part[codes.sources] for part in (low, high, total, mass))
-            weights = np.ones(len(block)) if block.weights is None else block.weights
-            for span, counts in codes.counts(block.values, weights):
+            for span, counts in codes.counts(block.values, block.row_weights):
                 if seen := np.count_nonzero(counts):
                     low[span], high[span] = (counts > 0) & (seen == 1), counts > 0
                 total[span] = counts
@@ -77,6 +77,25 @@ def measure_columns(
         )
     stats = replace(stats, centre=centre[0, 0], scaling=scaling)
     return stats.measured(overall, np.sqrt(moments.squares[0, 0] / mass))
+
+
+def pairwise_statistics(
+    encoding: Encoding, distance: Distance, scale: bool, X: Floats, Y: Floats | None = None
+) -> ColumnStatistics:
+    """Return statistics whose gains are the plain losses, or those over their dispersions in X.
+
+    A variable that does not vary in X, as in a single row, takes its dispersion in X and Y.
+    """
+    check_choice("scale", scale, True, False)
+
+    def measure(values: Floats) -> ColumnStatistics:
+        return measure_columns(EncodedRows(Block.of(values)), encoding, distance, Scaling(True))
+
+    stats = measure(X if Y is None else np.vstack([X, Y]))
+    if scale and Y is not None:
+        overall = measure(np.where(np.isnan(X).all(axis=0), stats.centre, X)).overall
+        stats = replace(stats, overall=np.where(overall > 0, overall, stats.overall))
+    return stats if scale else stats.unscaled
 
 
 def usable(dispersions: Floats) -> Mask:

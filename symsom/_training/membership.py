@@ -157,6 +157,6 @@ def _moments(block: Block, labels: Labels, origin: Floats, units: int) -> Floats
         return kernels.moments(*rows, origin, labels, units, threads())
     packed = kernels.moments(*rows, origin[codes.kept], labels, units, threads())
     counted = np.flatnonzero(labels >= 0)
-    weights = np.ones(len(counted)) if block.weights is None else block.weights[counted]
+    weights = block.row_weights[counted]
     h = csr_array((weights, (counted, labels[counted])), shape=(len(block), units))
     return codes.moments(packed, block.values, h, origin)

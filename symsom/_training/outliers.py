@@ -66,7 +66,7 @@ class Beyond(NamedTuple):
         parts = [cls(0, 0.0, *np.empty((2, 0), np.intp), *np.empty((2, 0)))]
         for slab in block.slabs(8 * len(fences.columns), DENSE_VALUES):
             squares = fences.squares(slab.values)
-            weights = np.ones(len(slab)) if slab.weights is None else slab.weights
+            weights = slab.row_weights
             fence, rows = np.nonzero((squares > fences.limits[:, None]) & (weights > 0))
             found = rows, fence, weights[rows], squares[fence, rows]
             parts.append(cls(len(slab), weights.sum(), *found))

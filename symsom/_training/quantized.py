@@ -34,7 +34,7 @@ class Quantizer(NamedTuple):
     mean_gains: Floats  # over the units
 
 
-class Bounds(NamedTuple):
+class HamerlyBounds(NamedTuple):
     """Hamerly's, on each row's sqrt(D): from above for its unit, and from below for the others."""
 
     rows: NDArray[np.float32]  # (runs, rows, 2)
@@ -92,7 +92,7 @@ class QuantizedRows:
         return Quantizer(*rows, column_scale, unit_scale, mean_gains), costs, run
 
     def assign(
-        self, costs: CostTable, block: Block, keys: Labels | None, bounds: Bounds | None
+        self, costs: CostTable, block: Block, keys: Labels | None, bounds: HamerlyBounds | None
     ) -> bool:
         """Overwrite the block's labels with the nearest units, unless one is too far out."""
         for run, labels in enumerate(block.labels):
@@ -114,6 +114,6 @@ class QuantizedRows:
         return True
 
     def can_skip(self, costs: CostTable) -> bool:
-        """Say whether `Bounds` hold: sqrt(D) is one metric, that of the rows' stored losses."""
+        """Say whether the bounds hold: sqrt(D) is one metric, that of the stored losses."""
         plain = not (self.axes.size or self.gaps or costs.local or costs.stats.own)
         return plain and bool((costs.column_gains == self.loss_gains).all())

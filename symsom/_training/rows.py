@@ -43,6 +43,10 @@ class Block:
     def __len__(self) -> int:
         return len(self.values)
 
+    @property
+    def row_weights(self) -> Floats:
+        return np.ones(len(self)) if self.weights is None else self.weights
+
     def ranges(self, work_per_row: int, budget: int) -> Iterator[slice]:
         """Yield equal ranges, of at most `budget` work: that bounds memory and Ctrl-C's delay."""
         n = len(self)

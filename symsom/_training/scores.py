@@ -28,7 +28,7 @@ class Scores(NamedTuple):
 
     @classmethod
     def of(cls, sample: Block, stats: ColumnStatistics) -> Self:
-        weights = np.ones(len(sample)) if sample.weights is None else sample.weights
+        weights = sample.row_weights
         shares = (weights / weights.sum()).astype(np.float32)
         columns = ((sample.values - stats.origin) / stats.spread).T.astype(np.float32, order="C")
         seen = ~np.isnan(columns) if sample.gaps else None

@@ -10,7 +10,7 @@ from .._encoding.variables import Interval
 from .._kernels import kernels, serial_blas
 from .._types import Floats
 from .objective import Objective
-from .rows import DENSE_VALUES, Block, Rows
+from .rows import DENSE_VALUES, Rows
 from .scaling import ColumnStatistics
 from .weighting import Weighting
 
@@ -23,16 +23,12 @@ def fill_gaps(values: Floats, stats: ColumnStatistics) -> Floats:
     return np.where(np.isnan(values), stats.centre, values)
 
 
-def _weights(sample: Block) -> Floats:
-    return np.ones(len(sample)) if sample.weights is None else sample.weights
-
-
 def random_rows(
     rows: Rows, stats: ColumnStatistics, runs: int, units: int, rng: np.random.Generator
 ) -> Floats:
     """Draw distinct rows by their weights, and repeat them only if there are too few."""
     sample = rows.sample(max(4096, 4 * units))
-    arrivals = rng.standard_exponential((runs, len(sample))) / _weights(sample)
+    arrivals = rng.standard_exponential((runs, len(sample))) / sample.row_weights
     order = np.argsort(arrivals, axis=1)
     return fill_gaps(sample.values[order[:, np.arange(units) % len(sample)]], stats)
 
@@ -48,7 +44,7 @@ class Plane(NamedTuple):
     @classmethod
     def of(cls, rows: Rows, stats: ColumnStatistics) -> "Plane":
         sample = rows.sample(PCA_ROWS)
-        shares = _weights(sample)[:, None] / _weights(sample).sum()
+        shares = sample.row_weights[:, None] / sample.row_weights.sum()
         # In place, since the sample of a wide table is large.
         deviations = fill_gaps(sample.values, stats) if sample.gaps else sample.values
         deviations = deviations - stats.origin
@@ -103,7 +99,7 @@ def kmeans_plus_plus(
     stats = objective.stats
     plain = replace(objective.unregularised, weighting=Weighting())
     sample = rows.sample(max(4 * units, SEEDING_VALUES // len(stats.group)))
-    weights, each = _weights(sample), np.arange(runs)
+    weights, each = sample.row_weights, np.arange(runs)
     seeds = np.empty((runs, units, len(stats.group)))
     nearest = np.full((runs, len(sample)), np.inf)
     odds = np.tile(np.append(0, weights).cumsum(), (runs, 1))  # running sums, from 0

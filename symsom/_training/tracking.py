@@ -11,7 +11,7 @@ from .costs import CostTable
 from .membership import Hard, Membership
 from .moments import Moments
 from .partition import Partition
-from .quantized import Bounds, QuantizedRows, can_quantize
+from .quantized import HamerlyBounds, QuantizedRows, can_quantize
 from .rows import Block, Rows
 
 # Rows of fewer columns are quicker to label than to skip, until only this share of them move.
@@ -39,7 +39,7 @@ class Tracker:
             quantized = QuantizedRows(costs, block)
             rows.cache["quantized"] = costs.stats, costs.local, quantized
         self.quantized: QuantizedRows = quantized
-        self.bounds: Bounds | None = None
+        self.bounds: HamerlyBounds | None = None
         self.moved = len(block)
         width = len(costs.stats.group)
         self.nothing = Moments.zeros(costs.units, width, block.gaps).packed
@@ -61,12 +61,12 @@ class Tracker:
         if rule.neighborhood or not (pays and self.quantized.can_skip(table)):
             bounds = None
         elif bounds is None:
-            bounds = Bounds(np.zeros((*before.shape, 2), np.float32), table.centres)
+            bounds = HamerlyBounds(np.zeros((*before.shape, 2), np.float32), table.centres)
         smoothed = rule.neighborhood and rule.by_neighborhood
         if smoothed or not self.quantized.assign(table, block, rule.sort_keys(len(block)), bounds):
             rule.assign(table, block, summed=False)
         elif bounds:
-            self.bounds = Bounds(bounds.rows, table.centres)
+            self.bounds = HamerlyBounds(bounds.rows, table.centres)
         origin = costs.stats.origin
         self.moments = list(map(partial(self._amend, origin), self.moments, before, block.labels))
         packed = self.moments[0][None] if len(before) == 1 else np.array(self.moments)

@@ -15,7 +15,7 @@ from .._estimators.base import unwrap
 from ..io.write import FORMATS
 from .arguments import METHODS, READING, given
 from .inputs import Data, is_class, new_rows, training_data
-from .outputs import RESULTS, assignments, spare, staged, write_report, write_results
+from .outputs import RESULTS, assignments, check_not_input, staged, write_report, write_results
 from .printing import describe
 
 DEMO_REPORT = Path("symsom-demo.html")
@@ -37,7 +37,7 @@ def demo(arguments: Namespace) -> None:
 
 
 def fit(arguments: Namespace) -> None:
-    spare(arguments.file, *(arguments.out / name for name in RESULTS))
+    check_not_input(arguments.file, *(arguments.out / name for name in RESULTS))
     with staged(arguments.out) as draft:  # first, so that a bad folder costs no training
         data = training_data(arguments)
         model = _estimator(arguments, data).fit(data.X, data.target).set_params(verbose=0)
@@ -48,12 +48,12 @@ def fit(arguments: Namespace) -> None:
 
 def predict(arguments: Namespace) -> None:
     if out := arguments.out:
-        spare(arguments.file, out)
-        spare(arguments.model, out)
+        check_not_input(arguments.file, out)
+        check_not_input(arguments.model, out)
     model, aggregator = symsom.load(arguments.model), None
     if isinstance(model, Pipeline):
         aggregator, model = model[0], model[-1]
-    result = assignments(model, new_rows(arguments, unwrap(model).prototypes_, aggregator))
+    result = assignments(model, new_rows(arguments, unwrap(model), aggregator))
     if out:
         symsom.write_table(result, out, format=None if out.suffix.lower() in FORMATS else "csv")
         return
@@ -64,7 +64,7 @@ def predict(arguments: Namespace) -> None:
 
 
 def convert(arguments: Namespace) -> None:
-    spare(arguments.file, arguments.out)
+    check_not_input(arguments.file, arguments.out)
     table = symsom.read_table(arguments.file, **given(arguments, READING))
     symsom.write_table(table, arguments.out, format=arguments.format)
 

@@ -10,6 +10,7 @@ import pandas as pd
 
 import symsom
 
+from .._estimators.base import Estimator
 from ..io.roles import is_whole, may_be_identifier
 from ..table.notation import sample
 from ..table.pairing import find_pairs
@@ -78,8 +79,9 @@ def is_class(target: pd.Series) -> bool:
     return is_text(target) or target.dtype.kind == "b"
 
 
-def new_rows(arguments: Namespace, variables: Any, aggregator: Any) -> pd.DataFrame:
-    """Return those columns of FILE that are a model's `variables`, or that make them."""
+def new_rows(arguments: Namespace, model: Estimator, aggregator: Any) -> pd.DataFrame:
+    """Return those columns of FILE that are a model's variables, or that make them."""
+    variables = model.prototypes_
     if not isinstance(variables, pd.DataFrame):  # it was fitted on an array, and goes by position
         return read(arguments)
     labels = [
@@ -96,7 +98,7 @@ def new_rows(arguments: Namespace, variables: Any, aggregator: Any) -> pd.DataFr
         columns = keys + [name for name in table.index.names if name in variables]
         return _summarised(_keyed(_with_columns(table, {"by": columns}), keys), aggregator)
     # The reader may take two of the model's numbers for an interval, or one for the row names.
-    names = list(variables)
+    names = list(model._fitted.encoding.inputs.columns)
     sources = {names[k]: pair.variable for pair in find_pairs(names) for k in pair[1:3]}
     present = {*table, *table.index.names}
     if lacking := [name for name in names if not {name, sources.get(name, name)} & present]:

@@ -5,7 +5,6 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,17 +12,18 @@ from sklearn.pipeline import make_pipeline
 
 import symsom
 
+from .._display.members import AnyEstimator
 from .._estimators.base import unwrap
 from .._estimators.superclusters import look_up
 from .._files import draft_in
-from .groups import commonest, group_table, groups_of
+from .groups import commonest, group_table
 from .inputs import Data
 
 TABLES = "assignments.csv", "groups.csv", "prototypes.csv", "weights.csv"
 RESULTS = *TABLES, "model.symsom", "report.html"
 
 
-def spare(source: Path, *targets: Path) -> None:
+def check_not_input(source: Path, *targets: Path) -> None:
     """Refuse to write over a file that is being read."""
     for target in targets:
         if target.exists() and target.samefile(source):
@@ -51,7 +51,9 @@ def staged(folder: Path) -> Iterator[Path]:
         shutil.rmtree(draft)
 
 
-def write_results(model: Any, data: Data, folder: Path, report: bool, title: str) -> list[str]:
+def write_results(
+    model: AnyEstimator, data: Data, folder: Path, report: bool, title: str
+) -> list[str]:
     """Write a fit's files, and return their names."""
     inner, rows = unwrap(model), assignments(model, data.X)
     groups = group_table(inner)
@@ -59,8 +61,9 @@ def write_results(model: Any, data: Data, folder: Path, report: bool, title: str
         rows["class"] = data.classes.array
         groups["class"] = commonest(data.classes, rows["group"].to_numpy())
     described = data.X if data.target is None else data.X.assign(**{data.target.name: data.target})
-    means = symsom.stats.mean(described, by=rows["group"].to_numpy())
-    means = means.rename(columns={name: f"{name} (mean)" for name in groups})
+    usual = inner._usual(data.X)
+    means = symsom.stats.mean(described.iloc[usual], by=rows["group"].to_numpy()[usual])
+    means = means.rename(columns={name: f"{name} (mean)" for name in [*groups, "group"]})
     weights = pd.DataFrame(inner.weights_, columns=inner.weight_names_)
     tables = rows, groups.join(means), inner.prototypes_, weights
     for name, table in zip(TABLES, tables, strict=True):
@@ -72,7 +75,7 @@ def write_results(model: Any, data: Data, folder: Path, report: bool, title: str
     return [name for name in RESULTS if (folder / name).exists()]
 
 
-def write_report(model: Any, data: Data, path: Path, title: str) -> bool:
+def write_report(model: AnyEstimator, data: Data, path: Path, title: str) -> bool:
     """Write the HTML report, or say why there is none: that is no reason to lose a fit."""
     try:
         symsom.report(model, data.X, path, classes=data.classes, title=title)
@@ -82,14 +85,14 @@ def write_report(model: Any, data: Data, path: Path, title: str) -> bool:
     return True
 
 
-def assignments(model: Any, X: pd.DataFrame) -> pd.DataFrame:
+def assignments(model: AnyEstimator, X: pd.DataFrame) -> pd.DataFrame:
     inner = unwrap(model)
     labels = inner.predict(X)
     columns = {"unit": labels}
     if isinstance(inner, symsom.SOM):
         places = np.where(labels < 0, -1, np.divmod(labels, inner.grid_.columns))
         columns["grid_row"], columns["grid_column"] = places
-    columns |= {"group": look_up(groups_of(inner), labels), "score": inner.score_samples(X)}
+    columns |= {"group": look_up(inner._groups(), labels), "score": inner.score_samples(X)}
     if isinstance(inner, symsom.FuzzyCMeans):
         memberships = inner.predict_proba(X).T
         columns |= {f"unit{unit}_membership": shares for unit, shares in enumerate(memberships)}

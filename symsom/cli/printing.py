@@ -1,11 +1,11 @@
 """A fit as text for a terminal: its units, groups, importances and metrics."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
 from .. import metrics
+from .._estimators import SOM
+from .._estimators.base import Estimator
 from .._estimators.superclusters import look_up
 from .groups import commonest, group_table
 
@@ -14,11 +14,11 @@ MAX_COLUMNS = 16
 BAR = 30  # characters
 
 
-def describe(model: Any, X: pd.DataFrame, classes: pd.Series | None) -> str:
+def describe(model: Estimator, X: pd.DataFrame, classes: pd.Series | None) -> str:
     parts = (
         _units(model, classes),
         _groups(model),
-        _importances(model, X),
+        _importances(model),
         _metrics(model, X, classes),
     )
     return "\n\n".join("\n  ".join(line.rstrip() for line in lines) for lines in parts)
@@ -35,8 +35,8 @@ def _aligned(rows: list[tuple[str, str]]) -> list[str]:
     return lines + [f"and {len(rows) - MAX_LINES:,} more"] * (len(rows) > MAX_LINES)
 
 
-def _units(model: Any, classes: pd.Series | None) -> list[str]:
-    labels, grid = model.labels_, getattr(model, "grid_", None)
+def _units(model: Estimator, classes: pd.Series | None) -> list[str]:
+    labels, grid = model.labels_, model._fitted.grid
     sizes = np.bincount(labels[labels >= 0], minlength=len(model.weights_))
     names, legend = [""] * len(sizes), "the number of its rows"
     if classes is not None:
@@ -59,7 +59,7 @@ def _units(model: Any, classes: pd.Series | None) -> list[str]:
     return [f"{title}, each with {legend}:", *lines]
 
 
-def _groups(model: Any) -> list[str]:
+def _groups(model: Estimator) -> list[str]:
     table = group_table(model)
     rows = [
         (f"{group}: {size:,} rows", _plain(traits, 200))
@@ -68,28 +68,29 @@ def _groups(model: Any) -> list[str]:
     return [f"What sets the {len(table)} groups apart:", *_aligned(rows)]
 
 
-def _importances(model: Any, X: pd.DataFrame) -> list[str]:
+def _importances(model: Estimator) -> list[str]:
     shares = model.feature_importances_
     bars = np.rint(BAR * shares / (shares.max() or 1)).astype(int)
     rows = [
-        (_plain(X.columns[j], 40), f"{shares[j]:.3f}  {'#' * bars[j]}")
+        (_plain(model.variable_names_[j], 40), f"{shares[j]:.3f}  {'#' * bars[j]}")
         for j in np.argsort(-shares, kind="stable")
     ]
     return ["The variables' importances:", *_aligned(rows)]
 
 
-def _metrics(model: Any, X: pd.DataFrame, classes: pd.Series | None) -> list[str]:
+def _metrics(model: Estimator, X: pd.DataFrame, classes: pd.Series | None) -> list[str]:
+    X = model._without_far_rows(X)
     found = {
         "criterion J": model.criterion_,
         "quantization error": metrics.quantization_error(model, X),
         "explained dispersion": metrics.explained_dispersion(model, X),
     }
-    if hasattr(model, "grid_") and model.grid_.size > 1:
+    if isinstance(model, SOM) and model.grid_.size > 1:
         found["topographic error"] = metrics.topographic_error(model, X)
     if classes is not None:
         found["error rate"] = metrics.error_rate(classes, model.labels_)
         groups, of = model.labels_, ""
-        if hasattr(model, "grid_"):  # these two would blame a map for having many cells
+        if isinstance(model, SOM):  # these two would blame a map for having many cells
             count = min(classes.nunique(), len(np.unique(groups[groups >= 0])))
             groups = look_up(model.superclusters(count), groups)
             of = f" of {count} superclusters"

@@ -1,4 +1,4 @@
-"""The distances. Adding one takes a file, and a line in `NAMED`."""
+"""The distances. Adding one takes a file, and a line here."""
 
 from dataclasses import dataclass
 

@@ -10,7 +10,7 @@ import pandas as pd
 from symsom.table import ModalArray
 from symsom.table.bounds import Columns
 
-Table = tuple[Columns, pd.Index]  # what a reader returns; the bounds are not checked yet
+RawTable = tuple[Columns, pd.Index]  # what a reader returns; the bounds are not checked yet
 
 
 def text_column(cells: Any) -> Any:

@@ -19,7 +19,7 @@ from symsom.table.notation import is_bare_intervals
 from symsom.table.numerals import EXACT_FLOATS, MISSING, Numerals, is_number, plain
 
 from . import scans
-from .columns import Table
+from .columns import RawTable
 from .header import find_header
 from .options import Options
 from .roles import CLASS_NAMES, ROW_NAMES
@@ -44,7 +44,7 @@ class _Record(NamedTuple):
     cells: list[str]
 
 
-def read_delimited(source: Source, options: Options) -> Table:
+def read_delimited(source: Source, options: Options) -> RawTable:
     """Read UTF-8 text in any of the layouts of a sheet."""
     start = read(source, 2**18).decode(errors="ignore")
     if "\n" not in start and "\r" in start:
@@ -83,7 +83,7 @@ def read_delimited(source: Source, options: Options) -> Table:
     if quoted:
         samples.pop(0, None)
 
-    def table() -> Table:
+    def table() -> RawTable:
         columns = _columns(source, delimiter, head, width, samples, numerals.usual)
         if quoted:
             columns[0] = pd.Series(columns[0]).str.replace(r"^(-?\d+)$", r"'\1", regex=True).values

@@ -15,7 +15,7 @@ import pandas as pd
 from symsom._extras import require
 from symsom.table.numerals import Numerals
 
-from .columns import Table
+from .columns import RawTable
 from .header import find_header
 from .options import Options
 from .sheet import read_sheet
@@ -27,10 +27,10 @@ _MAX_ROWS, _MAX_COLUMNS, _MAX_TEXT = 2**20, 2**14, 2**15 - 1  # Excel's own limi
 _HEAD_ROWS = 120
 _CREATOR = "symsom"
 
-Cells = dict[int, Any]  # the filled cells of a row, by the column's number
+RowCells = dict[int, Any]  # the filled cells of a row, by the column's number
 
 
-def read_excel(data: bytes, options: Options) -> Table:
+def read_excel(data: bytes, options: Options) -> RawTable:
     openpyxl = require("openpyxl", "excel")
     with library_errors("workbook"), warnings.catch_warnings(action="ignore"):
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
@@ -77,7 +77,7 @@ def _choose(book: Any, options: Options) -> Any:
     return first
 
 
-def _lines(sheet: Any, stale: bool | None = None) -> Iterator[tuple[int, Cells]]:
+def _lines(sheet: Any, stale: bool | None = None) -> Iterator[tuple[int, RowCells]]:
     """Yield the rows that hold something. Merged cells are filled once the last has been seen.
 
     Formulas are checked only if it is known whether the saved results are `stale`.
@@ -98,7 +98,7 @@ def _lines(sheet: Any, stale: bool | None = None) -> Iterator[tuple[int, Cells]]
                 value = protect(value or "") if cell["data_type"] != "n" else value
             return cell["column"], None if isinstance(value, str) and not value.strip() else value
 
-    lines: dict[int, Cells] = {}
+    lines: dict[int, RowCells] = {}
     with sheet._get_source() as xml:
         formats = book.epoch, book._date_formats, book._timedelta_formats
         parser = Parser(xml, sheet._shared_strings, True, *formats)

@@ -11,7 +11,7 @@ from symsom.table.bounds import Columns
 from symsom.table.numerals import Numerals
 from symsom.table.pairing import BOUND_WORDS
 
-from .columns import Table
+from .columns import RawTable
 from .text import spelling
 
 _ROLES = {
@@ -28,7 +28,7 @@ def long_form_keys(names: list[str]) -> list[int]:
     return [k for k, role in enumerate(roles) if not role] if {*roles} > {*_ROLES.values()} else []
 
 
-def from_long_form(lines: Columns, index: pd.Index, numerals: Numerals) -> Table | None:
+def from_long_form(lines: Columns, index: pd.Index, numerals: Numerals) -> RawTable | None:
     """Gather the bins of lines with these row names, unless they are not bins at all."""
     part: dict[str, Any] = {}
     others = []

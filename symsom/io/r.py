@@ -14,17 +14,17 @@ from symsom.table.numerals import Numerals
 from symsom.table.pairing import find_pairs
 from symsom.table.symbolic import conversions, merge
 
-from .columns import Table, set_column, text_column, unnamed_rows
+from .columns import RawTable, set_column, text_column, unnamed_rows
 from .options import Options
 from .r_objects import RObject, read_objects
 from .rsda import rsda_columns
-from .sodas import Variable, sodas_table
+from .sodas import SodasVariable, sodas_table
 
 _MAX_LIST_DEPTH = 3
 _SODAS_TYPES = {"IC": "inter_cont", "C": "continue", "NM": "mult_nominal_modif"}
 
 
-def read_r(data: bytes, options: Options) -> Table:
+def read_r(data: bytes, options: Options) -> RawTable:
     numerals = Numerals(options.decimal)
     try:
         item, layout = _choose(read_objects(data, options.encoding), options.select)
@@ -55,7 +55,7 @@ def _histograms(cells: list, rows: pd.Index, variable: Any, options: Options) ->
     return HistogramArray.from_bins(offsets, *np.hstack(bins), rows=rows, variable=variable)
 
 
-def _layout(item: RObject) -> Callable[[RObject], Table] | None:
+def _layout(item: RObject) -> Callable[[RObject], RawTable] | None:
     slots, shape = item.attributes, list(item.get("dim"))
     if item.is_a("data.frame"):
         return _data_frame
@@ -111,7 +111,7 @@ def _row_names(frame: RObject) -> pd.Index:
     return pd.Index(names)
 
 
-def _data_frame(frame: RObject) -> Table:
+def _data_frame(frame: RObject) -> RawTable:
     rows = _row_names(frame)
     columns: list[tuple[str, Any]] = []
     for name, column in zip(frame.get("names"), frame.values, strict=True):
@@ -169,7 +169,7 @@ def _elements(cell: RObject, first: str, second: str) -> tuple[Any, Any]:
     return _strings(part) if part.is_a("factor") else part.values, cell[second].values
 
 
-def _marked_table(table: RObject) -> Table:
+def _marked_table(table: RObject) -> RawTable:
     """RSDA before version 3 keeps its CSV file's columns, markers and all."""
     frame = table["meta"]
     rows = _row_names(frame)
@@ -180,7 +180,7 @@ def _marked_table(table: RObject) -> Table:
     return rsda_columns(frame.get("names"), cells, rows, Numerals(".")), rows
 
 
-def _midpoints(table: RObject) -> Table:
+def _midpoints(table: RObject) -> RawTable:
     """MAINT.Data's IData: midpoints, and the logarithms of the widths."""
     middles, logs = table["MidP"].values, table["LogR"].values
     columns = []
@@ -190,7 +190,7 @@ def _midpoints(table: RObject) -> Table:
     return columns, _labels(table.get("ObsNames"), len(middles[0].values))
 
 
-def _sodas_lists(table: RObject) -> Table:
+def _sodas_lists(table: RObject) -> RawTable:
     """symbolicDA's class, which keeps the parts of a SODAS file."""
 
     def records(part: str, *fields: str) -> list[tuple]:
@@ -209,7 +209,7 @@ def _sodas_lists(table: RObject) -> Table:
     for k, (label, kind, details) in enumerate(described):
         listed = records("detailsListNom" + "Modif" * (kind == "NM"), "details_no", "label")
         categories = [category for owner, category in listed if owner == details]
-        variables.append(Variable(label, _SODAS_TYPES.get(kind, "nominal"), categories))
+        variables.append(SodasVariable(label, _SODAS_TYPES.get(kind, "nominal"), categories))
         if kind in ("IC", "C"):
             for row, ends in zip(matrix, _numbers(table[f"indiv{kind}"])[:, k], strict=True):
                 row[k] = tuple(map(str, ends)) if kind == "IC" else str(ends[0])
@@ -226,7 +226,7 @@ def _axes(array: RObject, axis: int = 1, numbered: str = "V") -> tuple[pd.Index,
     return _labels(names[0], shape[0]), variables
 
 
-def _histogram_matrix(table: RObject) -> Table:
+def _histogram_matrix(table: RObject) -> RawTable:
     """HistDAWass's MatH: cells column by column, each with breaks and cumulative shares."""
     rows, variables = _axes(table["M"])
     cells = [(cell.get("x"), np.diff(cell.get("p"))) for cell in table["M"].values]
@@ -234,7 +234,7 @@ def _histogram_matrix(table: RObject) -> Table:
     return [(name, cells[k * size : (k + 1) * size]) for k, name in enumerate(variables)], rows
 
 
-def _array(array: RObject, numbered: str = "V") -> Table:
+def _array(array: RObject, numbered: str = "V") -> RawTable:
     """A matrix, or rows x variables x (lower, upper) with the last two axes in either order."""
     values, axis = _numbers(array), 1
     if values.shape[1:] == (2, 2):  # only the names or the order of the numbers can tell

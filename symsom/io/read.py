@@ -14,7 +14,7 @@ from symsom.table._pandas import column_arrays
 from symsom.table.bounds import HalfMissing, Inverted, assemble
 from symsom.table.symbolic import Parsing, as_symbolic
 
-from .columns import Table
+from .columns import RawTable
 from .delimited import read_delimited
 from .excel import read_excel
 from .options import Options
@@ -117,7 +117,7 @@ def _read(source: Source, options: Options) -> pd.DataFrame:
     return table.reset_index(drop=True) if isinstance(table.index, pd.RangeIndex) else table
 
 
-def _read_columns(source: Source, start: bytes, options: Options) -> Table:
+def _read_columns(source: Source, start: bytes, options: Options) -> RawTable:
     if R_MAGIC.match(start):
         return read_r(read(source), options)
     if start.startswith(b"PK\3\4") and b"vnd.oasis" not in read(source, 128):

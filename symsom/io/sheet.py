@@ -14,7 +14,7 @@ from symsom.table.pairing import find_pairs
 from symsom.table.symbolic import conversions, merge
 
 from . import roles
-from .columns import Table, text_column, unnamed_rows
+from .columns import RawTable, text_column, unnamed_rows
 from .long_form import from_long_form, long_form_keys
 from .options import Options
 from .roles import CLASS_NAMES, ROW_NAME_SUFFIX, UNNAMED, is_identifier, is_whole
@@ -26,7 +26,7 @@ _INTEGER = r"(?:0|-?[1-9][0-9]{0,17})"
 
 def read_sheet(
     header: list[str] | None, columns: list[Any], options: Options, numerals: Numerals
-) -> Table:
+) -> RawTable:
     """Read columns of numbers, dates or raw text. A worksheet's may mix numbers with text."""
     if not len(columns[0]):
         raise ValueError("the file has no values below its header")

@@ -11,22 +11,22 @@ from symsom.table.bounds import Bounds
 from symsom.table.modal import from_entries
 from symsom.table.numerals import Numerals
 
-from .columns import Table, distinct, set_column, text_column
+from .columns import RawTable, distinct, set_column, text_column
 from .text import tidy
 
 # A cell is None, a number, (lower, upper), or a list of (category number, weight), all as text.
-Cell = None | str | tuple[str, str] | list[tuple[str, str]]
+SodasCell = None | str | tuple[str, str] | list[tuple[str, str]]
 
 
-class Variable(NamedTuple):
+class SodasVariable(NamedTuple):
     label: str
     type: str
     categories: list[str]
 
 
 def sodas_table(
-    individuals: list[str], variables: list[Variable], matrix: list[list[Cell]]
-) -> Table:
+    individuals: list[str], variables: list[SodasVariable], matrix: list[list[SodasCell]]
+) -> RawTable:
     if len(matrix) != len(individuals):
         raise ValueError(f"there are {len(individuals)} individuals but {len(matrix)} rows of data")
     for individual, row in zip(individuals, matrix, strict=True):
@@ -41,7 +41,7 @@ def sodas_table(
     return columns, rows
 
 
-def _column(cells: list[Cell], variable: Variable, rows: pd.Index, name: str) -> Any:
+def _column(cells: list[SodasCell], variable: SodasVariable, rows: pd.Index, name: str) -> Any:
     kind = variable.type.lower().replace("-", "_")
     every_row = range(len(cells))
 

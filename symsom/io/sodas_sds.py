@@ -3,8 +3,8 @@
 import re
 from itertools import pairwise
 
-from .columns import Table
-from .sodas import Cell, Variable, sodas_table
+from .columns import RawTable
+from .sodas import SodasCell, SodasVariable, sodas_table
 from .source import MAX_NESTING
 
 SDS_MAGIC = re.compile(rb"\s*SODAS\s*=", re.IGNORECASE)
@@ -12,7 +12,7 @@ SDS_MAGIC = re.compile(rb"\s*SODAS\s*=", re.IGNORECASE)
 _TOKEN = re.compile(r'"[^"]*+(?:"(?!\s*+[,)])[^"\n]*+)*+"?|[():]|[^\s,():="]+')
 
 
-def read_sds(text: str) -> Table:
+def read_sds(text: str) -> RawTable:
     body = next((item for item in _parse(text) if isinstance(item, list)), [])
     sections = {
         name.upper(): content
@@ -67,15 +67,15 @@ def _unquoted(token: str) -> str:
     return token.removeprefix('"').removesuffix('"').strip()
 
 
-def _variable(record: list) -> Variable:
+def _variable(record: list) -> SodasVariable:
     label = _label(record, 4, "VARIABLES")
     entries = _lists(
         next((item for item in record[::-1] if isinstance(item, list)), []), "VARIABLES"
     )
-    return Variable(label, record[1], [_label(entry, 2, "VARIABLES") for entry in entries])
+    return SodasVariable(label, record[1], [_label(entry, 2, "VARIABLES") for entry in entries])
 
 
-def _cell(item: str | list) -> Cell:
+def _cell(item: str | list) -> SodasCell:
     match item:
         case "NA" | "NU" | [] | ["NA" | "NU"]:
             return None

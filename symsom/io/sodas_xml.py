@@ -5,14 +5,14 @@ from typing import Any
 from xml.etree.ElementTree import Element, TreeBuilder
 from xml.parsers import expat
 
-from .columns import Table
-from .sodas import Cell, Variable, sodas_table
+from .columns import RawTable
+from .sodas import SodasCell, SodasVariable, sodas_table
 from .source import MAX_NESTING
 
 XML_MAGIC = re.compile(rb"\s*<(\?xml|!DOCTYPE|!--|assofile)")
 
 
-def read_xml(data: bytes, encoding: str | None) -> Table:
+def read_xml(data: bytes, encoding: str | None) -> RawTable:
     root = _parse(data, encoding)
     if root.tag != "assofile":
         raise ValueError(f"this is not a SODAS file: its root is <{root.tag}>, not <assofile>")
@@ -62,13 +62,13 @@ def _label(element: Element) -> str:
     return _text(element, "label") or _text(element, "name")
 
 
-def _variable(element: Element) -> Variable:
+def _variable(element: Element) -> SodasVariable:
     label = _text(element, "ident/label") or _text(element, "ident/name")
     kind = next((child.tag for child in element if child.tag != "ident"), "")
-    return Variable(label, kind, [_label(category) for category in element.iter("list-nom")])
+    return SodasVariable(label, kind, [_label(category) for category in element.iter("list-nom")])
 
 
-def _cell(element: Element) -> Cell:
+def _cell(element: Element) -> SodasCell:
     match [child.tag for child in element][:1]:
         case [] | ["NA" | "NU"]:
             return None

@@ -58,10 +58,10 @@ def topographic_error(som: Estimator, X: Table) -> float:
     som = unwrap(som)
     if (grid := som._fitted.grid) is None:
         raise ValueError(f"topographic_error needs a SOM, not a {type(som).__name__}")
-    return _mean(som._from_costs(X, partial(_is_torn, grid)))
+    return _mean(som._from_costs(X, partial(_is_topographic_error, grid)))
 
 
-def _is_torn(grid: Grid, costs: Floats) -> Floats:
+def _is_topographic_error(grid: Grid, costs: Floats) -> Floats:
     rows, empty = np.arange(len(costs)), np.isnan(costs[:, 0])
     first = costs.argmin(axis=1)
     costs[rows, first] = np.inf

@@ -7,7 +7,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from .._display import variables
-from .._display.members import Model, checked, counts_of, fitted_of, need_map
+from .._display.members import AnyEstimator, checked, counts_of, fitted_of, need_map
 from .._estimators.summary import name_of
 from . import _figure
 from ._figure import LETTER, Palette, em
@@ -15,7 +15,7 @@ from ._figure import LETTER, Palette, em
 MAX_LINES = 30
 
 
-def history(model: Model, *, palette: Palette = None, ax: Axes | None = None) -> Axes:
+def history(model: AnyEstimator, *, palette: Palette = None, ax: Axes | None = None) -> Axes:
     """Draw the criterion J after each pass, and return the Axes."""
     values = checked(model).history_
     [ax] = _figure.panels(ax, size=np.multiply(rcParams["figure.figsize"], [0.85, 0.7]))
@@ -26,7 +26,7 @@ def history(model: Model, *, palette: Palette = None, ax: Axes | None = None) ->
     return ax
 
 
-def importances(model: Model, *, palette: Palette = None, ax: Axes | None = None) -> Axes:
+def importances(model: AnyEstimator, *, palette: Palette = None, ax: Axes | None = None) -> Axes:
     """Draw `feature_importances_`, for as many variables as fit, and return the Axes."""
     shares = variables.importances(model)
     order = np.argsort(-shares, kind="stable")[: _lines(ax)]
@@ -40,7 +40,7 @@ def importances(model: Model, *, palette: Palette = None, ax: Axes | None = None
 
 
 def dendrogram(
-    som: Model, k: int | None = None, *, palette: Palette = None, ax: Axes | None = None
+    som: AnyEstimator, k: int | None = None, *, palette: Palette = None, ax: Axes | None = None
 ) -> Axes:
     """Draw the last merges of cells, coloured as ``som.superclusters(k)``, and return the Axes."""
     groups = (som := need_map(som, "dendrogram")).superclusters(k)

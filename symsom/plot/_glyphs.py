@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from .._display import members
 from .._display.colours import CATEGORIES, GROUPS
-from .._display.members import Model
+from .._display.members import AnyEstimator
 from .._display.variables import Column, Limits, Names, columns, pool_rare, scales
 from .._types import Labels, Table
 from . import _figure
@@ -23,7 +23,7 @@ LANE, MIN_WIDTH = 0.035, 0.28  # the least inches for a range bar's height, and 
 
 
 def prototypes(
-    model: Model,
+    model: AnyEstimator,
     variables: Names = None,
     *,
     same_scale: bool | None = None,
@@ -83,7 +83,7 @@ def _range(column: Column, limits: Limits) -> str:
 
 
 def classes(
-    model: Model,
+    model: AnyEstimator,
     classes: ArrayLike,
     X: Table = None,
     *,
@@ -113,7 +113,7 @@ def classes(
 
 
 def names(
-    model: Model,
+    model: AnyEstimator,
     X: Table,
     rows: Hashable | Iterable[Hashable] = None,
     *,

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from .._display.colours import CATEGORIES
-from .._display.members import Model, checked, fitted_of, need_map
+from .._display.members import AnyEstimator, checked, fitted_of, need_map
 from .._display.variables import Column, Names, columns, scales
 from .._types import Floats, Labels, Table
 from . import _figure
@@ -21,7 +21,7 @@ MAX_RECTANGLES = 400
 
 
 def profiles(
-    model: Model,
+    model: AnyEstimator,
     variables: Names = None,
     *,
     k: int | None = None,
@@ -70,7 +70,7 @@ def profiles(
 
 
 def rectangles(
-    model: Model,
+    model: AnyEstimator,
     X: Table,
     x: Hashable,
     y: Hashable,
@@ -127,7 +127,7 @@ def _ends(column: Column, least: float) -> Floats:
     return ends + np.array([[-least], [least]])
 
 
-def _grouping(model: Model, k: int | None) -> tuple[Labels | None, str]:
+def _grouping(model: AnyEstimator, k: int | None) -> tuple[Labels | None, str]:
     if k is None and fitted_of(model).grid is None:
         return None, "cluster"
     return need_map(model, "k").superclusters(k), "group"

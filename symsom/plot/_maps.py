@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 from .._display import layers
 from .._display.layers import Layer
-from .._display.members import Model, fitted_of, labels_of, need_map
+from .._display.members import AnyEstimator, fitted_of, labels_of, need_map
 from .._display.variables import Column, Names, columns, importances
 from .._estimators.summary import traits
 from .._types import Table
@@ -23,7 +23,7 @@ MAX_NUMBERED = 30
 
 
 def hits(
-    model: Model,
+    model: AnyEstimator,
     X: Table = None,
     *,
     superclusters: int | None = None,
@@ -43,7 +43,7 @@ def hits(
 
 
 def u_matrix(
-    som: Model,
+    som: AnyEstimator,
     *,
     superclusters: int | None = None,
     ax: Axes | None = None,
@@ -58,7 +58,7 @@ def u_matrix(
 
 
 def component_plane(
-    model: Model,
+    model: AnyEstimator,
     variable: Hashable,
     part: str | None = None,
     *,
@@ -83,7 +83,7 @@ def component_plane(
 
 
 def component_planes(
-    model: Model,
+    model: AnyEstimator,
     variables: Names = None,
     *,
     superclusters: int | None = None,
@@ -99,7 +99,7 @@ def component_planes(
 
 
 def weight_maps(
-    model: Model,
+    model: AnyEstimator,
     variables: Names = None,
     *,
     superclusters: int | None = None,
@@ -117,7 +117,7 @@ def weight_maps(
 
 
 def superclusters(
-    som: Model,
+    som: AnyEstimator,
     k: int | None = None,
     *,
     legend: bool = True,
@@ -144,7 +144,9 @@ def superclusters(
     return panel.close(f"{k} group{'s' * (k > 1)}")
 
 
-def _layers(model: Model, variables: Names, of: Callable[[Column], list[Layer]]) -> list[Layer]:
+def _layers(
+    model: AnyEstimator, variables: Names, of: Callable[[Column], list[Layer]]
+) -> list[Layer]:
     found = {column.position: of(column) for column in columns(model, variables, MAX_PANELS)}
     while variables is None and sum(map(len, found.values())) > MAX_PANELS:
         del found[min(found, key=importances(model).__getitem__)]

@@ -13,7 +13,7 @@ from matplotlib.ticker import MaxNLocator
 
 from .._display.colours import CATEGORIES, OTHERS
 from .._display.layers import Layer
-from .._display.members import Model, counts_of, need_map
+from .._display.members import AnyEstimator, counts_of, need_map
 from .._display.tiling import Tiling
 from .._types import Floats, Labels
 from . import _figure
@@ -30,7 +30,7 @@ class Colouring(TypedDict, total=False):
 class MapPanel:
     """`labels` are the rows' units, if they are not those of the fit."""
 
-    def __init__(self, model: Model, k: int | None, labels: Labels | None = None) -> None:
+    def __init__(self, model: AnyEstimator, k: int | None, labels: Labels | None = None) -> None:
         self.tiling, self.counts = Tiling.of(model), counts_of(model, labels)
         self.groups = None if k is None else need_map(model, "superclusters").superclusters(k)
         self.blank = to_rgba(rcParams["text.color"], 0.07)

@@ -8,7 +8,7 @@ from matplotlib.colors import Colormap
 from matplotlib.ticker import MaxNLocator
 
 from .._display import members
-from .._display.members import Model
+from .._display.members import AnyEstimator
 from .._types import Table
 from . import _figure
 from ._panel import MapPanel
@@ -16,7 +16,7 @@ from ._values import show_dates
 
 
 def trajectory(
-    som: Model,
+    som: AnyEstimator,
     X: Table,
     *,
     superclusters: int | None = None,

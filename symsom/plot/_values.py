@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from .._display import members
 from .._display.layers import Layer
-from .._display.members import Model, fitted_of
+from .._display.members import AnyEstimator, fitted_of
 from .._encoding import as_table, is_lazy
 from .._types import Labels, Table
 from ..table import HistogramArray, ModalArray
@@ -20,7 +20,7 @@ from ._panel import Colouring, MapPanel
 
 
 def values(
-    som: Model,
+    som: AnyEstimator,
     values: ArrayLike | Hashable,
     X: Table = None,
     agg: str | Callable[[pd.Series], float] | None = "mean",

@@ -5,15 +5,13 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from .._checks import check_choice
 from .._encoding import Encoding, check_in_memory, read_input
 from .._estimators.base import Estimator, unwrap
 from .._kernels import using_threads
 from .._training.costs import CostTable, Model
-from .._training.measuring import measure_columns
+from .._training.measuring import pairwise_statistics
 from .._training.objective import Distance, Objective
-from .._training.rows import DENSE_VALUES, Block, EncodedRows
-from .._training.scaling import ColumnStatistics, Scaling
+from .._training.rows import DENSE_VALUES, Block
 from .._training.weighting import Weighting
 from .._types import Floats, Positions, Table
 from ..distances import resolve
@@ -74,29 +72,12 @@ def pairwise_distances(
         encoding = _covering(encoding, table, Y)
     first = encoding.encode(table)[0]
     second = None if Y is None else encoding.encode(Y, quiet=True)[0]
-    objective = loss.objective(scales(encoding, loss, scale, first, second), Weighting(), loss)
+    objective = loss.objective(
+        pairwise_statistics(encoding, loss, scale, first, second), Weighting(), loss
+    )
     second = first if second is None else second
     weights = objective.start(second[None, :1]).weights
     return _between(first, second, objective, weights, np.zeros(len(second), np.intp))
-
-
-def scales(
-    encoding: Encoding, distance: Distance, scale: bool, X: Floats, Y: Floats | None = None
-) -> ColumnStatistics:
-    """Return statistics whose gains are the plain losses, or those over their dispersions in X.
-
-    A variable that does not vary in X, as in a single row, takes its dispersion in X and Y.
-    """
-    check_choice("scale", bool(scale) if isinstance(scale, np.bool_) else scale, True, False)
-
-    def measure(values: Floats) -> ColumnStatistics:
-        return measure_columns(EncodedRows(Block.of(values)), encoding, distance, Scaling(True))
-
-    stats = measure(X if Y is None else np.vstack([X, Y]))
-    if scale and Y is not None:
-        overall = measure(np.where(np.isnan(X).all(axis=0), stats.centre, X)).overall
-        stats = replace(stats, overall=np.where(overall > 0, overall, stats.overall))
-    return stats if scale else stats.unscaled
 
 
 def _covering(encoding: Encoding, X: Table, Y: Table) -> Encoding:

@@ -13,7 +13,7 @@ from .._types import Cells, Floats, Table
 from ..table import HistogramArray
 from ..table._keys import with_keys
 from ..table._pandas import interval_bounds
-from ..table._records import Codes, group_rows
+from ..table._records import GroupCodes, group_rows
 from ._variables import CODING, as_frame, cell_means, chunks, variables_of
 
 COLUMNS = "kind", "count", "missing", "mean", "std", "min", "max", "width", "top", "share"
@@ -111,7 +111,7 @@ def describe(X: Table, by: Any = None) -> pd.DataFrame:
 
 
 class Grouping(NamedTuple):
-    codes: Codes  # of the rows
+    codes: GroupCodes  # of the rows
     labels: pd.Index
 
     def sums(self, values: Floats, rows: slice = slice(None)) -> Floats:

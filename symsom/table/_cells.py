@@ -14,13 +14,13 @@ from pandas.api.indexers import check_array_indexer
 from pandas.api.types import is_integer, is_list_like, is_scalar, pandas_dtype
 
 Floats = NDArray[np.float64]
-Labels: TypeAlias = Sequence[Any] | pd.Index | NDArray[Any]
+RowNames: TypeAlias = Sequence[Any] | pd.Index | NDArray[Any]
 
 # Sums of shares that differ by less than this are equal but for floating-point error.
 SHARE_TOLERANCE = 1e-12
 
 
-def cell_error(row: int, rows: Labels | None, variable: Hashable, problem: str) -> ValueError:
+def cell_error(row: int, rows: RowNames | None, variable: Hashable, problem: str) -> ValueError:
     label = row if rows is None else pd.Index(rows)[row : row + 1].tolist()[0]
     where = "" if variable is None else f", variable {variable!r}"
     return ValueError(f"row {label!r}{where}: {problem}")

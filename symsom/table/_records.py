@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 
 from .._extras import require
 
-Codes = NDArray[np.intp]
+GroupCodes = NDArray[np.intp]
 # A statistic maps a column of one block, and the group of each of its rows, to a row per group.
-Statistic = Callable[[pd.Series, Codes], NDArray[Any]]
+Statistic = Callable[[pd.Series, GroupCodes], NDArray[Any]]
 Merge = Callable[[Any, Any], Any]
 
 
@@ -40,7 +40,7 @@ class DaskRecords(Records):
 
     def __init__(self, frame: Any, by: list[Hashable], nominal: Sequence[Hashable]) -> None:
         self._frame, self._by = frame, by
-        found = _reduce(self._select(nominal), partial(_survey, by, nominal), _merge_distinct)
+        found = _reduce(self._select(nominal), partial(_distinct, by, nominal), _merge_distinct)
         self._keys = found.pop(None)
         self.groups = _group(self._keys)[1]
         self.categories = {name: _categories(values) for name, values in found.items()}
@@ -59,7 +59,7 @@ class DaskRecords(Records):
         return _reduce(frame, partial(_summarise, statistics, self._by, self._keys), merge)
 
 
-def group_rows(frame: pd.DataFrame, by: list[Hashable]) -> tuple[Codes, pd.Index]:
+def group_rows(frame: pd.DataFrame, by: list[Hashable]) -> tuple[GroupCodes, pd.Index]:
     """Return each row's group by these columns or index levels, and the groups' labels."""
     return _group(_keys(frame, by))
 
@@ -69,7 +69,7 @@ def _keys(frame: pd.DataFrame, by: list[Hashable]) -> pd.DataFrame:
     return pd.DataFrame({key.name: key.array for key in keys}, copy=False)
 
 
-def _group(keys: pd.DataFrame) -> tuple[Codes, pd.Index]:
+def _group(keys: pd.DataFrame) -> tuple[GroupCodes, pd.Index]:
     """Return each row's group and the groups' sorted labels. A missing key is a label too."""
     grouped = keys.groupby(list(keys), sort=True, observed=True, dropna=False)
     return grouped.ngroup().to_numpy(), grouped.size().index
@@ -79,14 +79,14 @@ def _categories(distinct: Any) -> pd.Index:
     return pd.Categorical(distinct).categories
 
 
-def _apply(statistics: dict[Hashable, Statistic], block: pd.DataFrame, codes: Codes) -> dict:
+def _apply(statistics: dict[Hashable, Statistic], block: pd.DataFrame, codes: GroupCodes) -> dict:
     return {
         name: statistic(block[name] if name in block else pd.Series(codes), codes)
         for name, statistic in statistics.items()
     }
 
 
-def _survey(by: list[Hashable], nominal: Sequence[Hashable], block: pd.DataFrame) -> dict:
+def _distinct(by: list[Hashable], nominal: Sequence[Hashable], block: pd.DataFrame) -> dict:
     found = {None: _keys(block, by)} | {name: block[name] for name in nominal}
     return {name: values.drop_duplicates(ignore_index=True) for name, values in found.items()}
 

@@ -6,21 +6,21 @@ from numpy.typing import NDArray
 
 from ._bins import Offsets, offsets_of
 from ._cells import Floats, cell_error
-from ._records import Codes
+from ._records import GroupCodes
 
 Counts = NDArray[np.intp]
 
 
-def count_values(n_groups: int, column: pd.Series, codes: Codes) -> Counts:
+def count_values(n_groups: int, column: pd.Series, codes: GroupCodes) -> Counts:
     return np.bincount(codes[column.notna().to_numpy()], minlength=n_groups)
 
 
-def sums_and_counts(n_groups: int, column: pd.Series, codes: Codes) -> Floats:
+def sums_and_counts(n_groups: int, column: pd.Series, codes: GroupCodes) -> Floats:
     values, codes = _present(column, codes)
     return np.array([np.bincount(codes, each, n_groups) for each in (values, None)], np.float64)
 
 
-def extremes(n_groups: int, column: pd.Series, codes: Codes) -> Floats:
+def extremes(n_groups: int, column: pd.Series, codes: GroupCodes) -> Floats:
     """Return the least and the greatest value of each group."""
     values = _numbers(column)
     least, greatest = result = np.full((2, n_groups), np.nan)
@@ -33,7 +33,7 @@ def merge_extremes(first: Floats, second: Floats) -> Floats:
     return np.where([True, False], np.fmin(first, second), np.fmax(first, second))
 
 
-def quantiles(n_groups: int, levels: Floats, column: pd.Series, codes: Codes) -> Floats:
+def quantiles(n_groups: int, levels: Floats, column: pd.Series, codes: GroupCodes) -> Floats:
     """Return each group's quantiles, interpolated linearly between its sorted values."""
     values, offsets = _sorted(n_groups, column, codes)
     places = levels * (np.diff(offsets)[:, None] - 1)
@@ -41,7 +41,9 @@ def quantiles(n_groups: int, levels: Floats, column: pd.Series, codes: Codes) ->
     return np.minimum(below + places % 1 * (above - below), above)
 
 
-def quantiles_and_means(n_groups: int, levels: Floats, column: pd.Series, codes: Codes) -> Floats:
+def quantiles_and_means(
+    n_groups: int, levels: Floats, column: pd.Series, codes: GroupCodes
+) -> Floats:
     """Return each group's quantiles at levels from 0 to 1, and between two the mean of that part.
 
     Each value has an equal share. A level that falls between two values takes their midpoint.
@@ -59,7 +61,7 @@ def quantiles_and_means(n_groups: int, levels: Floats, column: pd.Series, codes:
     return np.insert(bounds, np.arange(1, len(levels)), means, axis=1)
 
 
-def _sorted(n_groups: int, column: pd.Series, codes: Codes) -> tuple[Floats, Offsets]:
+def _sorted(n_groups: int, column: pd.Series, codes: GroupCodes) -> tuple[Floats, Offsets]:
     """Return the values by group and then by size, with a last NaN; and where each group starts."""
     values, codes = _present(column, codes)
     order, bits = np.argsort(values), len(values).bit_length()
@@ -83,7 +85,7 @@ def even_edges(bounds: Floats, n_bins: int) -> Floats:
     return np.hstack([np.minimum(inner, greatest), greatest])
 
 
-def count_even_bins(edges: Floats, column: pd.Series, codes: Codes) -> Counts:
+def count_even_bins(edges: Floats, column: pd.Series, codes: GroupCodes) -> Counts:
     """Count each group's values in its own row of `even_edges`."""
     values, codes = _present(column, codes)
     n_groups, n_bins = len(edges), edges.shape[1] - 1
@@ -94,26 +96,26 @@ def count_even_bins(edges: Floats, column: pd.Series, codes: Codes) -> Counts:
     ends = np.where(np.arange(n_bins) < n_bins - 1, edges[:, 1:], np.inf)
     cells -= values < edges[:, :-1].ravel()[cells]
     cells += values >= ends.ravel()[cells]
-    return _tally(cells, n_groups, n_bins)
+    return _counts(cells, n_groups, n_bins)
 
 
-def count_given_bins(n_groups: int, edges: Floats, column: pd.Series, codes: Codes) -> Counts:
+def count_given_bins(n_groups: int, edges: Floats, column: pd.Series, codes: GroupCodes) -> Counts:
     """Count each group's values between edges that all groups share."""
     values = _numbers(column)
     outside = (values < edges[0]) | (values > edges[-1])
     problem = f"lies outside the bins, which run from {edges[0]} to {edges[-1]}"
     _refuse(outside, column, f"{problem}: an outer edge of -inf or inf takes any value")
     cells = codes * (len(edges) - 1) + np.searchsorted(edges[1:-1], values, side="right")
-    return _tally(cells[~np.isnan(values)], n_groups, len(edges) - 1)
+    return _counts(cells[~np.isnan(values)], n_groups, len(edges) - 1)
 
 
 def count_categories(
-    n_groups: int, categories: pd.Index, column: pd.Series, codes: Codes
+    n_groups: int, categories: pd.Index, column: pd.Series, codes: GroupCodes
 ) -> Counts:
-    return _tally(_cells(categories, column, codes), n_groups, len(categories))
+    return _counts(_cells(categories, column, codes), n_groups, len(categories))
 
 
-def modes(n_groups: int, categories: pd.Index, column: pd.Series, codes: Codes) -> Floats:
+def modes(n_groups: int, categories: pd.Index, column: pd.Series, codes: GroupCodes) -> Floats:
     """Return the position of each group's commonest category. A tie goes to the first."""
     cells, counts = np.unique(_cells(categories, column, codes), return_counts=True)
     groups, places = np.divmod(cells, max(1, len(categories)))
@@ -124,14 +126,14 @@ def modes(n_groups: int, categories: pd.Index, column: pd.Series, codes: Codes) 
     return found
 
 
-def _cells(categories: pd.Index, column: pd.Series, codes: Codes) -> Codes:
+def _cells(categories: pd.Index, column: pd.Series, codes: GroupCodes) -> GroupCodes:
     """Return each value's place in a table of groups x categories."""
     found, labels = pd.factorize(column)
     present = found >= 0
     return codes[present] * len(categories) + categories.get_indexer(labels)[found[present]]
 
 
-def _tally(cells: Codes, n_groups: int, width: int) -> Counts:
+def _counts(cells: GroupCodes, n_groups: int, width: int) -> Counts:
     return np.bincount(cells, minlength=n_groups * width).reshape(n_groups, width)
 
 
@@ -147,7 +149,7 @@ def _numbers(column: pd.Series) -> Floats:
     return values
 
 
-def _present(column: pd.Series, codes: Codes) -> tuple[Floats, Codes]:
+def _present(column: pd.Series, codes: GroupCodes) -> tuple[Floats, GroupCodes]:
     values = _numbers(column)
     present = ~np.isnan(values)
     return (values, codes) if present.all() else (values[present], codes[present])

@@ -11,7 +11,7 @@ from pandas.api.extensions import ExtensionDtype, register_extension_dtype
 
 from . import _bins
 from ._bins import Offsets
-from ._cells import Cell, CellArray, Floats, Labels, cell_error, is_missing
+from ._cells import Cell, CellArray, Floats, RowNames, cell_error, is_missing
 
 _FIELDS = ("lower", "upper", "shares")
 _BARS = np.array(list("▁▂▃▄▅▆▇█"))
@@ -143,7 +143,7 @@ class HistogramArray(CellArray):
         upper: ArrayLike,
         shares: ArrayLike,
         *,
-        rows: Labels | None = None,
+        rows: RowNames | None = None,
         variable: Hashable = None,
     ) -> Self:
         """Build a column from the bins of all its cells, laid end to end.

@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from pandas.api.extensions import ExtensionDtype, register_extension_dtype
 
-from ._cells import Cell, CellArray, Floats, Labels, cell_error, divisors, is_missing
+from ._cells import Cell, CellArray, Floats, RowNames, cell_error, divisors, is_missing
 
 _N_PRINTED = 3
 _MAX_SHARES, _MAX_SHARES_PER_ENTRY = 2**25, 1000
@@ -163,7 +163,7 @@ class ModalArray(CellArray):
         shares: ArrayLike,
         categories: Iterable[Hashable],
         *,
-        rows: Labels | None = None,
+        rows: RowNames | None = None,
         variable: Hashable = None,
     ) -> Self:
         """Build a column from a table with a row per cell.
@@ -267,7 +267,7 @@ class ModalArray(CellArray):
 
 
 def from_entries(
-    owners: ArrayLike, labels: Any, shares: Floats, rows: Labels, variable: Hashable
+    owners: ArrayLike, labels: Any, shares: Floats, rows: RowNames, variable: Hashable
 ) -> ModalArray:
     """Build a column from each entry's row, label and share. Labels may be a Categorical."""
     codes, categories = pd.factorize(labels)

@@ -21,7 +21,8 @@ _COMMONEST = re.compile(r"\[(-?\d++(?:\.\d++)?), ?(-?\d++(?:\.\d++)?)[])]")
 _PUNCTUATION = re.compile(r"[][,-]|to")
 RANGE = re.compile(r"([-+]?\d[\d.,]*+) ?(?:-|to) ?([-+]?\d[\d.,]*+)")
 # A month and a day, or two years.
-_DATES = [
+_NOT_RANGES = [  # dates, spans of years, telephone numbers and postcodes
+    re.compile(r"\d{3}-\d{4}|\d{5}-\d{4}"),
     re.compile(r"(1[0-2]|0?[1-9])-([12]\d|3[01]|0?[1-9])"),
     re.compile(r"(19|20)\d\d-(19|20)\d\d"),
 ]
@@ -168,7 +169,7 @@ def _parse_ranges(cells: Any, refuse: Refusal, numerals: Numerals) -> Bounds | N
             return None
         texts += match.groups() if match else ("nan", "nan")
     present = [str(cell).strip() for cell in distinct if plain(cell) not in MISSING]
-    if any(all(map(date.fullmatch, present)) for date in _DATES):
+    if any(all(map(other.fullmatch, present)) for other in _NOT_RANGES):
         return None
     lower, upper = _to_bounds(texts, lambda k, text: refuse((codes == k).argmax(), text), numerals)
     return None if (lower > upper).any() else Bounds(lower[codes], upper[codes])

@@ -12,7 +12,7 @@ import symsom
 from symsom.datasets import make_intervals
 
 QUIET = "gpu", "quic", "background-networking", "component-update", "sync"
-DESK = {"viewport": {"width": 1400, "height": 1000}}
+DESKTOP = {"viewport": {"width": 1400, "height": 1000}}
 PHONE = {"viewport": {"width": 390, "height": 844}, "has_touch": True, "is_mobile": True}
 PLACE = """([x, y]) => {
     document.getElementById("map").scrollIntoView({block: "nearest"});
@@ -35,7 +35,7 @@ def browser():
 
 @pytest.fixture(scope="module")
 def tabs(browser):
-    return {phone: browser.new_page(offline=True, **[DESK, PHONE][phone]) for phone in (0, 1)}
+    return {phone: browser.new_page(offline=True, **[DESKTOP, PHONE][phone]) for phone in (0, 1)}
 
 
 @pytest.fixture
