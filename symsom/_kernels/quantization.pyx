@@ -157,7 +157,9 @@ cdef void expand_row(
                 z[width + group[c]] = loss * LOSS_SCALE
     for g in range(q.units.groups if q.gaps else 0):
         c = q.units.lead[g]
-        z[q.flags + g] = isnan((<const float*>row)[c] if single else (<const double*>row)[c])
+        z[q.flags + g] = 1 if isnan(
+            (<const float*>row)[c] if single else (<const double*>row)[c]
+        ) else 0
 
 
 cdef void project(const Quantizer* q, const float* vectors, float* out) noexcept nogil:
