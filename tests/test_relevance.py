@@ -234,3 +234,28 @@ def test_the_two_dummies_of_a_coin_do_not_vouch_for_each_other(seed):
     plain, model = (KMeans(3, random_state=0).fit(X) for X in (made.data, made.data.join(coin)))
     assert corrected_rand(plain.labels_, model.labels_) > 0.99
     assert model.feature_importances_[-2:].max() == 0
+
+
+@pytest.mark.parametrize("seed", [1, 3, 4])
+def test_a_lone_variable_is_found_beside_a_linked_pair_of_noise(seed):
+    rng, y = np.random.default_rng(seed), np.arange(600) % 3
+    shared, first, second = rng.normal(size=(3, 600))
+    X = np.column_stack([8 * y + first, shared, shared + second])
+    assert corrected_rand(y, KMeans(3, random_state=0).fit(X).labels_) > 0.95
+
+
+def test_a_sorted_stream_is_not_taken_over_by_noise():
+    made = make_intervals(6000, 4, n_clusters=3, random_state=0)
+    order = np.argsort(made.target)
+    X = made.data.assign(z=np.random.default_rng(0).normal(size=6000)).iloc[order]
+    model = KMeans(3, random_state=0)
+    for start in range(0, len(X), 250):
+        model.partial_fit(X[start : start + 250])
+    assert corrected_rand(np.asarray(made.target)[order], model.predict(X)) > 0.8
+
+
+def test_a_variable_that_is_weighted_by_hand_shows_its_importance():
+    X = make_intervals(600, 4, n_clusters=3, random_state=0).data
+    X["z"] = np.random.default_rng(0).normal(size=600)
+    model = KMeans(3, feature_weights={"z": 20}, random_state=0).fit(X)
+    assert model.feature_importances_.argmax() == 4

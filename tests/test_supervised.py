@@ -32,7 +32,7 @@ def test_the_target_is_one_more_variable(weighting):
     model = SOMRegressor(target_weight=3, **options).fit(X, y)
     both = SOM(feature_weights={"y": 3}, **options).fit(frame(X).assign(y=y))
     assert_allclose(model.history_, both.history_)
-    assert_allclose(model.targets_, both.prototypes_["y"])
+    assert_allclose(model.targets_, [y[model.labels_ == cell].mean() for cell in range(6)])
     assert_allclose(model.prototypes_[:, 0, 0], both.prototypes_["v0"].array.left)
     assert_array_equal(model.labels_, model.som_.predict(X))
 
@@ -144,3 +144,11 @@ def test_gaps_in_rows_and_labels(labels):
 def test_bad_targets_are_named(model, y, message):
     with pytest.raises(ValueError, match=message):
         model.fit(X, y)
+
+
+def test_a_noisy_target_is_predicted_by_its_mean():
+    rng = np.random.default_rng(0)
+    flag = rng.integers(0, 2, (2000, 1)).astype(float)
+    y = flag[:, 0] + rng.normal(size=2000)
+    means = [y[flag[:, 0] == value].mean() for value in (0, 1)]
+    np.testing.assert_allclose(SOMRegressor().fit(flag, y).predict([[0], [1]]), means, atol=0.01)

@@ -72,7 +72,8 @@ def _learning_pays(found: Relevance, fixed: Problem, learned: Problem, k: int) -
     """Say whether product weights suit a small table, judged on held-out variables."""
     rows, objective = fixed.rows, fixed.objective
     stats = objective.stats
-    if np.count_nonzero(stats.active) < 2:
+    # A stream's first rows may hold one cluster only, and a lone variable explains no other.
+    if np.count_nonzero(stats.active) < 2 or not fixed.complete or (found.alone and found.linked):
         return False
     if not (1 < k < rows.count <= MAX_ROWS and rows.count * k * len(stats.group) <= MAX_TRIAL_WORK):
         return False

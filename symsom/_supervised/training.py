@@ -86,8 +86,13 @@ def train(
     model = objective.improve(Partition(rows, objective.costs(model), plan.last, moments), model)
     last = Partition.assign(problem.rows, objective.costs(model), plan.last)
     som._conclude(problem, plan, outcome._replace(model=model, unit_moments=last.unit_moments[0]))
-    masses = both.unit_moments.column_masses[0, :, width:].min(axis=1)
-    return Votes(prototypes[0, :, width:], masses, centre)
+    # Rows that knew their targets would sort the cells by the target's noise. So a cell votes
+    # with the rows that it wins by X alone, as it will win new ones.
+    won = replace(cast(Block, joint.rows.resident), labels=np.asarray(som.labels_)[None])
+    origin = joint.objective.stats.origin
+    moments = Moments(accumulate(won, origin, plan.units), len(origin))
+    masses = moments.column_masses[0, :, width:].min(axis=1)
+    return Votes(moments.means(origin, prototypes)[0, :, width:], masses, centre)
 
 
 def _stray_rows(problem: Problem, target: Target) -> Positions:

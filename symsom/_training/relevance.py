@@ -29,6 +29,7 @@ class Relevance(NamedTuple):
     evidence: Floats  # for each group, from 0 for noise to 1. If none stands out, each has 1
     weights: Floats  # for each group, from 0 to 1
     linked: bool  # whether any variables depend on each other
+    alone: bool = False  # whether any holds clusters by itself
 
 
 def sample_size(width: int) -> int:
@@ -50,6 +51,7 @@ def assess(rows: Rows, stats: ColumnStatistics) -> Relevance:
         evidence, margins = dependence(scores, stats, _set_by_hand(stats))
     linked, count = evidence > 0, np.count_nonzero(stats.active)
     weights = (scores.evenness / UNIFORM).clip(0.01, 1)
+    alone = np.zeros_like(linked)
     share = np.count_nonzero(linked) / count
     if share > 1 / 3 and np.median(margins[linked]) < CLEAR * share:
         # Most links are faint, so the test misses others like them, and silence proves little.
@@ -57,10 +59,10 @@ def assess(rows: Rows, stats: ColumnStatistics) -> Relevance:
     elif (alone := _clumped_alone(scores, stats, linked)).any():
         evidence[alone] = 1
         weights[~alone] /= MAX_COPIES  # or a few copies of one noise would outvote it
-    evidence = np.where(stats.active & evidence.any(), evidence, 1)
+    evidence = np.where(stats.active & evidence.any() & ~_set_by_hand(stats), evidence, 1)
     weights = np.where(stats.active & ~_set_by_hand(stats), weights * (evidence > 0), 1)
     # Rounded, so that the order of a sum cannot change them.
-    return Relevance(evidence.round(3), weights.round(2), bool(linked.any()))
+    return Relevance(evidence.round(3), weights.round(2), bool(linked.any()), bool(alone.any()))
 
 
 def explained(moments: Moments, stats: ColumnStatistics) -> Floats:
