@@ -212,6 +212,18 @@ def test_a_large_map_is_pruned_exactly(kind, distance):
         assert_array_equal(block.labels[0], nearest(costs(block)))
 
 
+def test_an_empty_row_does_not_keep_another_run_s_pruning():
+    X = intervals(2048, 3, clusters=12)
+    X = X[np.argsort(X[:, 0, 0])]  # so that each batch is tight
+    fitted = SOM((9, 9), assignment="nearest").fit(X)._fitted
+    both = np.stack([fitted.centres, fitted.centres[::-1]])
+    costs = fitted.objective.costs(fitted.objective.start(both))
+    hints = np.tile(np.where(np.arange(2048) % 64 == 63, -1, 0), (2, 1)).astype(np.int32)
+    block = Block(X.reshape(2048, -1), None, hints, False)
+    Hard().assign(costs, block)
+    assert_array_equal(block.labels, [nearest(costs(block, run)) for run in (0, 1)])
+
+
 def test_pruning_is_exact_whatever_the_last_labels():
     X = intervals(5000, 3, clusters=12)
     som = SOM((9, 9), assignment="nearest", scope="local").fit(X)

@@ -48,8 +48,8 @@ cdef void label_chunk(
         gather(upcoming, values, weights, order, at + BATCH, stop)
         # Rows in sequence are fetched fast enough while they are accumulated.
         work.upcoming = upcoming if order.shape[0] or sums == NULL else NULL
-        if order.shape[0]:
-            first, last = labels[order[at]], labels[order[at + batch.size - 1]]
+        if order.shape[0]:  # rows without a label are sorted with those of unit 0
+            first, last = max(labels[order[at]], 0), max(labels[order[at + batch.size - 1]], 0)
         for i in range(BATCH if search.patches.count else 0):
             winners[i] = max(labels[order[min(at + i, stop - 1)]], 0)
         label_batch(search, work, batch, gaps, search.pruned and first >= 0, last, winners)
