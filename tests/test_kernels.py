@@ -17,7 +17,7 @@ from sklearn.base import clone
 
 from symsom import SOM, FuzzyCMeans, Grid, KMeans, Minkowski
 from symsom._estimators import som as som_module
-from symsom._kernels import kernels
+from symsom._kernels import kernels, using_threads
 from symsom._training import neighborhood as neighborhood_module
 from symsom._training import quantized
 from symsom._training.membership import Hard, nearest
@@ -218,9 +218,11 @@ def test_an_empty_row_does_not_keep_another_run_s_pruning():
     fitted = SOM((9, 9), assignment="nearest").fit(X)._fitted
     both = np.stack([fitted.centres, fitted.centres[::-1]])
     costs = fitted.objective.costs(fitted.objective.start(both))
-    hints = np.tile(np.where(np.arange(2048) % 64 == 63, -1, 0), (2, 1)).astype(np.int32)
+    hints = np.zeros((2, 2048), np.int32)
+    hints[1, 63::64] = -1
     block = Block(X.reshape(2048, -1), None, hints, False)
-    Hard().assign(costs, block)
+    with using_threads(1):
+        Hard().assign(costs, block)
     assert_array_equal(block.labels, [nearest(costs(block, run)) for run in (0, 1)])
 
 
