@@ -33,8 +33,8 @@ cdef enum:
     AHEAD = 8  # such rows that are fetched early
 
 
-cdef inline doubles anchors(const double[::1] origin, index c) noexcept nogil:
-    cdef doubles a = d_load(&origin[c], origin.shape[0] - c)
+cdef inline doubles anchors(const double* origin, index count) noexcept nogil:
+    cdef doubles a = d_load(origin, count)
     return d_if_less(d_all(0), a, a, d_all(1))
 
 
@@ -63,7 +63,7 @@ cdef void add_chunk(
                     &values[first + moved[min(k + AHEAD, count - 1)], 0], floating is float,
                     v * DOUBLES,
                 )
-                a = anchors(origin, v * DOUBLES)
+                a = anchors(&origin[v * DOUBLES], own - v * DOUBLES)
                 u = load_row(&values[i, 0], floating is float, v * DOUBLES, own - v * DOUBLES) / a
                 loss = d_if_nan(u, d_all(0), (u * safe_log(u) - (u - 1.0)) * a * weight)
                 old[v] -= loss
@@ -106,7 +106,7 @@ cdef void recentre_divergences(
     cdef doubles a, w, log_v, mass, excess, loss
     for r in range(sums.shape[0]):
         for c from 0 <= c < own by DOUBLES:
-            a, w = anchors(origin, c), d_load(&centres[r, c], own - c)
+            a, w = anchors(&origin[c], own - c), d_load(&centres[r, c], own - c)
             # The floor of the logarithm is under w, not v.
             log_v = d_if_less(w, a * 1e-100, safe_log(w) - safe_log(a), safe_log(w / a))
             mass = d_all(moments[r, 2 * width])
