@@ -62,6 +62,11 @@ class Hard:
             return accumulate(block, costs.stats.origin, costs.units) if summed else np.empty(0)
         slow = costs.stats.loss > Loss.ABSOLUTE
         work = max(costs.centres.size * (32 if slow else 1), FUSED_WORK // FUSED_ROWS)
+        # Patches spare most of the work, and more of it the more rows are sorted together.
+        patched = not (slow or smoothing or costs.local or block.gaps) and costs.units >= LARGE_MAP
+        budget = FUSED_WORK * (
+            6 if patched and self.neighborhood and block.labels.max() >= 0 else 1
+        )
         parts = (
             kernels.assign(
                 costs,
@@ -75,7 +80,7 @@ class Hard:
                 self.prune,
                 threads(),
             )
-            for s in block.parts(work, FUSED_WORK)
+            for s in block.parts(work, budget)
         )
         return reduce(iadd if summed else lambda *_: None, parts)
 
