@@ -19,7 +19,6 @@ cdef extern from "simd.h" nogil:
     int lowest_bit(unsigned long long mask)
 
     floats f_all(float x)
-    floats f_if_less(floats a, floats b, floats yes, floats no)
     floats f_if_nan(floats a, floats yes, floats no)
     floats f_min(floats a, floats b)
     floats f_max(floats a, floats b)
