@@ -69,7 +69,7 @@ def test_a_stream_skips_far_rows_but_follows_a_shift():
 
 
 def test_a_code_for_a_gap_in_a_small_table_is_named_by_its_label():
-    X = pd.DataFrame(SIX.data[:25, :, 0], [f"row {i}" for i in range(25)])
+    X = pd.DataFrame(SIX.data[:25, :, 0].copy(), [f"row {i}" for i in range(25)])
     X.loc["row 3", 2] = -9999
     with pytest.warns(UserWarning, match="1 far row .*: 'row 3'"):
         KMeans(3, random_state=0).fit(X)

@@ -43,4 +43,4 @@ def write_parquet(table: pd.DataFrame, path: Path) -> None:
 def _stored(labels: pd.Index) -> pd.Index:
     """Return as text the categories whose type a Parquet dictionary would refuse or lose."""
     lost = labels.inferred_type.startswith(("interval", "period", "timedelta", "mixed"))
-    return labels.map(str) if lost else labels
+    return labels.map(str) if lost or isinstance(labels.dtype, pd.DatetimeTZDtype) else labels
